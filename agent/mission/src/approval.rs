@@ -18,6 +18,9 @@ pub(crate) struct Approvals {
 enum Deed {
     Takeoff,
     Release,
+    Arm,
+    Posture,
+    WatchdogCheck,
 }
 
 impl Approvals {
@@ -58,7 +61,10 @@ impl Approvals {
 fn deed(from: Situation, motion: &Motion) -> Option<Deed> {
     match motion {
         Motion::ReleasePayload => Some(Deed::Release),
-        Motion::Route(_) | Motion::ReturnHome if !from.airborne => Some(Deed::Takeoff),
+        Motion::Route(_) | Motion::ReturnHome if from.body.flies() && !from.airborne => Some(Deed::Takeoff),
+ Motion::Arm { .. } => Some(Deed::Arm),
+ Motion::Stand | Motion::LieDown => Some(Deed::Posture),
+ Motion::CheckWatchdog => Some(Deed::WatchdogCheck),
         _ => None,
     }
 }
@@ -66,22 +72,34 @@ fn deed(from: Situation, motion: &Motion) -> Option<Deed> {
 fn places(from: Situation, motion: &Motion) -> Vec<DVec3> {
     match motion {
         Motion::Route(route) => route.iter().map(|pose| pose.position).collect(),
-        Motion::Wait(_) | Motion::ReleasePayload => Vec::new(),
         Motion::Land if !from.airborne => Vec::new(),
-        Motion::Land | Motion::ReturnHome => vec![from.after(motion).pose.position],
+        Motion::Navigate(_) | Motion::Land | Motion::ReturnHome => vec![from.after(motion).pose.position],
+ _ => Vec::new(),
     }
 }
 
 /// One line of a plan, in resolved places rather than in the model's words.
 pub(crate) fn describe(from: Situation, motion: &Motion) -> String {
-    let start = if from.airborne { "" } else { "take off and " };
+    let go = match (from.body.flies(), from.airborne) {
+        (true, true) => "fly",
+        (true, false) => "take off and fly",
+        (false, _) => "go straight",
+    };
     match motion {
         Motion::Route(route) => {
             let points: Vec<_> = route.iter().map(ToString::to_string).collect();
-            format!("{start}fly to {}", points.join(",\n     then "))
+            format!("{go} to {}", points.join(",\n     then "))
         }
         Motion::Land => format!("land at {}", from.after(motion).pose),
-        Motion::ReturnHome => format!("{start}fly home to x=0.0 y=0.0 and land"),
+        Motion::Navigate(goal) => format!("find a way to {goal}"),
+        Motion::ReturnHome if !from.body.flies() => "find a way home to x=0.0 y=0.0".into(),
+        Motion::ReturnHome => format!("{go} home to x=0.0 y=0.0 and land"),
+        Motion::Stand => "stand up".into(),
+        Motion::LieDown => "lie down".into(),
+        Motion::Arm { purpose, .. } => format!("move the arm: {purpose}"),
+        Motion::CheckWatchdog => {
+            "turn slowly on the spot, and then send nothing. Stay by the emergency stop".into()
+        }
         Motion::ReleasePayload => format!("RELEASE THE PAYLOAD at {}", from.pose),
         Motion::Wait(duration) => format!("wait {:.0} s", duration.as_secs_f64()),
     }

@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use leo_events::EventKind;
 use leo_perception::{Perception, View};
 use leo_robot::control::Robot;
 use leo_robot::{Completion, Failure, Limits, Motion, Pose, RobotTime, Situation, Status};
@@ -18,6 +17,7 @@ use crate::{Events, Inbox, Scene, ToolError};
 const MAX_REPLANS: u32 = 25;
 /// Seen from nearer, an object may turn out to be this far from where it was thought to be.
 const GOAL_MOVED_M: f64 = 0.3;
+const GROUND_GOAL_MOVED_M: f64 = 0.1;
 const GOAL_MISSED_M: f64 = 1.0;
 const MAX_CORRECTIONS: u32 = 3;
 const PICTURE_PATIENCE: Duration = Duration::from_secs(30);
@@ -42,7 +42,7 @@ impl Context {
     }
 
     pub(crate) fn scene_at(&self, situation: Situation) -> Scene<'_> {
-        Scene::new(situation, &self.limits, self.eyes.as_ref())
+        Scene::new(situation, &self.limits, self.eyes.as_ref(), self.robot.floor_map())
     }
 
     pub fn eyes(&self) -> Result<&Perception, String> {
@@ -86,6 +86,7 @@ impl Context {
             })
         };
         let (mut replans, mut corrections) = (0, 0);
+        let same_goal_m = if began.body.flies() { GOAL_MOVED_M } else { GROUND_GOAL_MOVED_M };
         loop {
             let before = scene()?;
             let goal = resolve(&before)?;
@@ -113,7 +114,7 @@ impl Context {
                 .position
                 .distance(goal.position);
             match corrections < MAX_CORRECTIONS {
-                true if moved_m > GOAL_MOVED_M => corrections += 1,
+                true if moved_m > same_goal_m => corrections += 1,
                 false if moved_m > GOAL_MISSED_M => {
                     return Err(format!(
                         "{arrival} But the goal keeps moving, and is now {moved_m:.1} m away."
@@ -168,7 +169,7 @@ impl Context {
             {
                 // The gate finds the way home itself, so asking again finds another.
                 Err(Failure::Blocked(_))
-                    if motion == Motion::ReturnHome && replans < MAX_REPLANS =>
+                    if motion == Motion::ReturnHome && self.limits.body.flies() && replans < MAX_REPLANS =>
                 {
                     replans += 1
                 }
@@ -177,17 +178,25 @@ impl Context {
         };
         let status = self.status();
         let pose = reported_pose(&status);
-        let result = match (&motion, pose) {
-            (Motion::Wait(duration), _) => format!("Waited {:.0} s.", duration.as_secs_f64()),
-            (Motion::ReleasePayload, _) if completion == Completion::Acknowledged => {
+        let result = match &motion {
+            Motion::Wait(duration) => format!("Waited {:.0} s.", duration.as_secs_f64()),
+            Motion::ReleasePayload if completion == Completion::Acknowledged => {
                 "The autopilot accepted the release. No sensor shows that the payload has gone."
                     .into()
             }
-            (Motion::ReleasePayload, _) => "Released the payload.".into(),
-            (Motion::Route(_), Some(pose)) => format!("Arrived at {pose}."),
-            (Motion::Route(_), None) => "Arrived.".into(),
-            (Motion::Land | Motion::ReturnHome, Some(pose)) => format!("Landed at {pose}."),
-            (Motion::Land | Motion::ReturnHome, None) => "Landed.".into(),
+            Motion::ReleasePayload => "Released the payload.".into(),
+            Motion::Stand | Motion::LieDown if completion == Completion::Acknowledged => {
+                "The command was sent. This robot does not report its posture.".into()
+            }
+            Motion::Stand => "Standing.".into(),
+            Motion::LieDown => "Lying down.".into(),
+            Motion::Arm { purpose, .. } => format!("Done: {purpose}."),
+            Motion::CheckWatchdog => "The base stops by itself when commands cease.".into(),
+            Motion::Route(_) | Motion::Navigate(_) | Motion::Land | Motion::ReturnHome => {
+                let has_landed = status.body.flies() && !matches!(motion, Motion::Route(_));
+                let deed = if has_landed { "Landed" } else { "Arrived" };
+                pose.map_or(format!("{deed}."), |pose| format!("{deed} at {pose}."))
+            }
         };
         Ok(match completion {
             Completion::Rehearsed => format!("Dry run, nothing was sent: {result}"),
@@ -197,8 +206,7 @@ impl Context {
 
     /// The operator's answer. With nobody there, the task is declined.
     pub async fn ask(&self, question: String) -> Result<String, ToolError> {
-        let answer = self.inbox.expect_answer();
-        self.events.emit(EventKind::Question { text: question });
+        let answer = self.inbox.ask(question);
         let answer = tokio::time::timeout(self.answer_patience, answer);
         match self.interrupted.run_until_cancelled(answer).await {
             Some(Ok(Ok(answer))) => Ok(answer),

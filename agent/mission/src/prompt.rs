@@ -5,10 +5,13 @@ use std::path::Path;
 
 use glam::DVec2;
 use leo_perception::Perception;
+use leo_robot::ground::Posture;
 use leo_robot::{Limits, Pose, Status, Zone};
 
-const SYSTEM_FILE: &str = "system.md";
-const DEFAULT_SYSTEM: &str = include_str!("../../../config/prompts/system.md");
+const AIRCRAFT_FILE: &str = "system.md";
+const AIRCRAFT_SYSTEM: &str = include_str!("../../../config/prompts/system.md");
+const GROUND_FILE: &str = "ground-system.md";
+const GROUND_SYSTEM: &str = include_str!("../../../config/prompts/ground-system.md");
 
 #[derive(Clone, Debug)]
 pub struct Prompt {
@@ -17,19 +20,23 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    /// A `system.md` in `overrides` replaces the built-in one.
+    /// A file of the same name in `overrides` replaces the built-in one.
     pub fn load(
         overrides: Option<&Path>,
         limits: &Limits,
         standing_orders: &str,
     ) -> io::Result<Self> {
+        let (file_name, built_in) = match limits.body.flies() {
+ true => (AIRCRAFT_FILE, AIRCRAFT_SYSTEM),
+ false => (GROUND_FILE, GROUND_SYSTEM),
+};
         let template = match overrides
-            .map(|dir| dir.join(SYSTEM_FILE))
+            .map(|dir| dir.join(file_name))
             .filter(|file| file.exists())
         {
             Some(file) => std::fs::read_to_string(&file)
                 .map_err(|error| io::Error::other(format!("{}: {error}", file.display())))?,
-            None => DEFAULT_SYSTEM.into(),
+            None => built_in.into(),
         };
         let mut template = template
             .trim_start_matches('\u{feff}')
@@ -49,10 +56,8 @@ impl Prompt {
 }
 
 fn describe_limits(limits: &Limits) -> String {
-    let mut parts = vec![format!(
-        "z from {} to {} m",
-        limits.floor_m, limits.ceiling_m
-    )];
+    let heights = format!("z from {} to {} m", limits.floor_m, limits.ceiling_m);
+    let mut parts = Vec::from_iter(limits.body.flies().then_some(heights));
     parts.extend(
         limits
             .local_fence()
@@ -107,10 +112,10 @@ pub(crate) fn describe_state(status: &Status, eyes: Option<&Perception>) -> Stri
     let airborne = status
         .situation
         .map_or(status.telemetry.airborne, |s| s.airborne);
-    state.push_str(if airborne {
-        ", flying"
-    } else {
-        ", on the ground"
+    state.push_str(match status.telemetry.ground.posture {
+        _ if airborne => ", flying",
+        Some(Posture::Lying) => ", lying down",
+        _ => ", on the ground",
     });
     if let Some(percent) = status.telemetry.battery_percent {
         state.push_str(&format!(", battery {percent:.0}%"));

@@ -2,8 +2,8 @@
 
 use glam::DVec3;
 use leo_perception::{Memory, Object, Perception};
-use leo_robot::gate::{Gate, Obstacle};
-use leo_robot::{Limits, Motion, Pose, RobotTime, Situation, Telemetry, routing};
+use leo_robot::gate::{FloorMap, Space};
+use leo_robot::{Limits, Motion, Pose, Situation, routing};
 
 const GROUND_NOISE_M: f64 = 0.3;
 
@@ -14,24 +14,28 @@ pub struct Scene<'a> {
     pub limits: &'a Limits,
     /// Absent without a camera.
     pub memory: Option<Memory>,
-    obstacles: Vec<Obstacle>,
+    space: Space<'a>,
 }
 
 impl<'a> Scene<'a> {
-    pub(crate) fn new(situation: Situation, limits: &'a Limits, eyes: Option<&Perception>) -> Self {
+    pub(crate) fn new(situation: Situation, limits: &'a Limits, eyes: Option<&Perception>, map: FloorMap) -> Self {
+        let obstacles = eyes.map(Perception::obstacles).unwrap_or_default();
         Self {
             situation,
             began: situation,
             limits,
             memory: eyes.map(Perception::memory),
-            obstacles: eyes.map(Perception::obstacles).unwrap_or_default(),
+            space: Space::new(limits, situation.geo_origin, obstacles, map),
         }
     }
 
-    /// The pose in which the call began, or the one above it that a takeoff with no height reaches.
-    pub fn flying_pose(&self) -> Pose {
+    /// The pose in which the call began, or for an aircraft on the ground the one above it that a
+    /// takeoff with no height reaches.
+    pub fn start_pose(&self) -> Pose {
         let pose = self.began.pose;
-        if !self.began.airborne {
+        if !self.limits.body.flies() {
+ pose
+ } else if !self.began.airborne {
             pose.at_height(self.ground_m().max(0.0) + self.limits.takeoff_height_m())
         } else if pose.position.z < self.limits.floor_m {
             // A takeoff or a landing was halted down here.
@@ -60,24 +64,19 @@ impl<'a> Scene<'a> {
     }
 
     pub(crate) fn knows_the_same_as(&self, other: &Scene) -> bool {
-        self.obstacles == other.obstacles
+        self.space.obstacles() == other.space.obstacles()
     }
 
     /// Whether the gate would let the robot be at `point`.
     pub fn allows(&self, point: DVec3) -> bool {
-        let mut gate = Gate::new(self.limits.clone());
-        let telemetry = Telemetry {
-            geo_origin: self.situation.geo_origin,
-            ..Telemetry::default()
-        };
-        gate.observe(RobotTime::ZERO, &telemetry);
-        gate.set_obstacles(self.obstacles.clone());
-        let staying = Motion::Route(vec![self.situation.pose.at(point)]);
-        gate.clear(self.situation.after(&staying), &staying).is_ok()
+        self.space.allows(point)
     }
 
     /// A route to `goal` around or over what is known to be in the way.
     pub fn route_to(&self, goal: Pose) -> Motion {
+        if !self.limits.body.flies() {
+ return Motion::Navigate(goal);
+}
         let here = self.situation.pose.position;
         let from = if self.must_climb_first() {
             here.with_z(goal.position.z)
@@ -88,14 +87,14 @@ impl<'a> Scene<'a> {
         let corners = routing::around_obstacles(
             self.limits,
             geo_origin,
-            &self.obstacles,
+            self.space.obstacles(),
             from,
             goal.position,
         );
         self.route_through(&corners, Some(goal.yaw_deg))
     }
 
-    /// With a camera the robot faces each leg before flying it, as it sees only what is ahead.
+    /// With a camera an aircraft faces each leg before flying it, as it sees only what is ahead.
     pub fn route_through(&self, corners: &[DVec3], final_yaw_deg: Option<f64>) -> Motion {
         let mut at = self.situation.pose;
         if let Some(first) = corners.first().filter(|_| self.must_climb_first()) {

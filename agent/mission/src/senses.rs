@@ -33,4 +33,5 @@ pub struct Equipment {
     pub vision_model: Option<Arc<dyn VisionModel>>,
     pub ears: Option<Arc<dyn Ears>>,
     pub voice: Option<Arc<dyn Voice>>,
+    pub keep_watchdog_result: Option<crate::tools::KeepWatchdogResult>,
 }

@@ -73,6 +73,11 @@ impl Perception {
         Ok(handle)
     }
 
+    /// For a ground robot, whose doorways are too narrow for boxes around nameless things.
+    pub fn scan_floor_up_to(&self, robot_height_m: f64) {
+        self.shared.ground_robot_height_m.get_or_init(|| robot_height_m);
+    }
+
     /// Notes the robot's pose. It waits for neither detection nor disk.
     pub fn record(&self, telemetry: &Telemetry) {
         let mut poses = lock(&self.shared.poses);

@@ -21,7 +21,7 @@ use glam::DVec3;
 pub use handle::Perception;
 pub use history::PoseHistory;
 use leo_camera::Frame;
-use leo_robot::{RobotTime, gate::Obstacle};
+use leo_robot::{RobotTime, gate::Obstacle, ground::Scan};
 pub use memory::{Memory, Object, is_called, is_person};
 pub use sight::{Placement, Sight};
 
@@ -73,4 +73,6 @@ pub struct Update {
     pub frame_at: RobotTime,
     /// All that the gate should keep away from, nearest first.
     pub obstacles: Vec<Obstacle>,
+    /// For a ground robot, this takes the place of nameless obstacles.
+    pub floor_scan: Option<Scan>,
 }

@@ -12,6 +12,7 @@ use crate::{Memory, PoseHistory, View};
 
 #[derive(Default)]
 pub(crate) struct Shared {
+    pub ground_robot_height_m: std::sync::OnceLock<f64>,
     pub poses: Mutex<Poses>,
     pub pose_arrived: Condvar,
     pub memory: Mutex<Memory>,

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::gate::FloorMap;
 use crate::{
-    Completion, Driver, Failure, Motion, Report, RobotTime, Signal, Situation, Status, Supervisor,
+    Completion, Driver, Failure, Motion, Overview, Report, RobotTime, Signal, Situation, Status, Supervisor,
 };
 
 /// One setpoint a tick is 25 Hz, which takes about a quarter of a 57,600 baud link.
@@ -39,6 +40,7 @@ enum Request {
     Preview(Situation, Motion, oneshot::Sender<Result<(), String>>),
     Perform(Motion, CancellationToken, oneshot::Sender<Outcome>),
     Sync(oneshot::Sender<()>),
+    Overview(oneshot::Sender<Overview>),
     Quit,
 }
 
@@ -47,6 +49,7 @@ enum Request {
 pub struct Robot {
     requests: mpsc::Sender<Request>,
     status: watch::Receiver<Status>,
+    floor_map: watch::Receiver<FloorMap>,
 }
 
 impl Robot {
@@ -58,11 +61,13 @@ impl Robot {
         status: watch::Sender<Status>,
     ) -> std::io::Result<Self> {
         let (requests, inbox) = mpsc::channel();
+        let floor_map = watch::Sender::default();
         let robot = Self {
+ floor_map: floor_map.subscribe(),
             requests,
             status: status.subscribe(),
         };
-        let run = move || control(supervisor, clock, observer, &inbox, &status);
+        let run = move || control(supervisor, clock, observer, &inbox, &status, &floor_map);
         std::thread::Builder::new()
             .name("control".into())
             .spawn(run)?;
@@ -71,6 +76,17 @@ impl Robot {
 
     pub fn status(&self) -> Status {
         *self.status.borrow()
+    }
+
+    pub fn floor_map(&self) -> FloorMap {
+        self.floor_map.borrow().clone()
+    }
+
+    /// Empty once the control thread has ended.
+    pub async fn overview(&self) -> Overview {
+        let (reply, overview) = oneshot::channel();
+        self.send(Request::Overview(reply));
+        overview.await.unwrap_or_default()
     }
 
     /// Never blocks, and wakes the control thread at once.
@@ -130,6 +146,7 @@ fn control<D: Driver>(
     mut observer: impl Observer,
     inbox: &mpsc::Receiver<Request>,
     status: &watch::Sender<Status>,
+    floor_map: &watch::Sender<FloorMap>,
 ) {
     let mut performing: Option<oneshot::Sender<Outcome>> = None;
     let mut ticked_at = Instant::now();
@@ -141,12 +158,12 @@ fn control<D: Driver>(
         // Each step sends a setpoint, and pictures come too often to have one each.
         let urgent = !matches!(
             request,
-            Err(_) | Ok(Request::Signal(Signal::Surroundings { .. }))
+            Err(_) | Ok(Request::Signal(Signal::Surroundings { .. }) | Request::Overview(_))
         );
         match request {
             Ok(Request::Signal(signal)) => supervisor.signal(signal),
             Ok(Request::Preview(from, motion, reply)) => {
-                reply.send(supervisor.preview(from, &motion).map(drop)).ok();
+                reply.send(supervisor.preview(from, &motion)).ok();
             }
             Ok(Request::Perform(motion, withdrawn, reply)) if withdrawn.is_cancelled() => {
                 let remaining = Some(motion);
@@ -157,6 +174,7 @@ fn control<D: Driver>(
                 Err(reason) => drop(reply.send(Err(Failure::Refused(reason)))),
             },
             Ok(Request::Sync(reply)) => synced = Some(reply),
+            Ok(Request::Overview(reply)) => drop(reply.send(supervisor.overview())),
             Ok(Request::Quit) | Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {}
         }
@@ -173,6 +191,7 @@ fn control<D: Driver>(
         supervisor.step(clock.now());
 
         let current = supervisor.status();
+        floor_map.send_replace(supervisor.floor_map().clone());
         status.send_replace(current);
         if ticking {
             observer.tick(&current);

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use glam::{DQuat, DVec3};
+use glam::{DQuat, DVec2, DVec3};
 
 use crate::gate::Command;
+use crate::ground::{GroundTelemetry, Scan};
 use crate::{GeoOrigin, Pose, RobotTime};
 
 const FIX_LIFETIME: Duration = Duration::from_secs(1);
+const AT_REST_M_S: f64 = 0.03;
+const AT_REST_DEG_S: f64 = 3.0;
 
 /// A position estimate in the world frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,12 +51,21 @@ pub struct Telemetry {
     pub commanded: bool,
     /// The mode or the arming changed without our asking. It stays set until [`Driver::hand_back`].
     pub taken_over: bool,
+    /// The switch that starts a mission. Absent without a current reading.
+    pub go_signal: Option<bool>,
+    pub ground: GroundTelemetry,
 }
 
 impl Telemetry {
     pub fn fresh_fix(&self, now: RobotTime) -> Option<Fix> {
         self.fix
             .filter(|fix| now.saturating_sub(fix.at()) <= FIX_LIFETIME)
+    }
+
+    /// For a ground robot, by its last estimate.
+    pub fn is_base_at_rest(&self) -> bool {
+        let is_slow = |fix: Fix| fix.velocity_m_s.length() <= AT_REST_M_S;
+        self.fix.is_some_and(is_slow) && self.ground.yaw_rate_deg_s.abs() <= AT_REST_DEG_S
     }
 
     pub fn motors_off(&self) -> bool {
@@ -72,6 +84,15 @@ pub enum Progress {
     Failed(String),
 }
 
+/// A MAVLink message or a ROS 2 topic, for display.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Topic {
+    pub name: String,
+    pub kind: String,
+    pub rate_hz: Option<f64>,
+    pub age_s: Option<f64>,
+}
+
 /// A robot at the end of a link. No method may block.
 pub trait Driver {
     /// Takes in whatever has arrived.
@@ -87,4 +108,17 @@ pub trait Driver {
 
     /// Something that the operator should know, such as the autopilot's own warning.
     fn next_notice(&mut self) -> Option<String>;
+
+    fn next_scan(&mut self) -> Option<Scan> {
+        None
+    }
+
+    /// Nav2's latest plan for the present goal, in the world frame.
+    fn next_planned_path(&mut self) -> Option<Vec<DVec2>> {
+        None
+    }
+
+    fn topics(&self) -> Vec<Topic> {
+        Vec::new()
+    }
 }

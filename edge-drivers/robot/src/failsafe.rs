@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Body;
 use crate::bounded::positive;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +17,7 @@ pub enum Trigger {
     PositionStale,
     PositionJump,
     CameraStale,
+    ScanStale,
     NoProgress,
     PlannerFailed,
 }
@@ -85,9 +87,25 @@ impl Trigger {
             Self::PositionStale     => ("position_stale",      Hold,                     CauseGone),
             Self::PositionJump      => ("position_jump",       Hold,                     Operator),
             Self::CameraStale       => ("camera_stale",        Hold,                     CauseGone),
+            Self::ScanStale         => ("scan_stale",          Hold,                     CauseGone),
             Self::NoProgress        => ("no_progress",         Hold,                     CauseGone),
             Self::PlannerFailed     => ("planner_failed",      Hold,                     Operator),
             Self::GroundLinkLost    => ("ground_link_lost",    options.ground_link_lost, CauseGone),
+        };
+        Rule { name, response, reset }
+    }
+
+    /// On the ground, standing still is always safe, so nothing outranks an operator's stop.
+    #[rustfmt::skip]
+    pub fn rule_on_ground(self, options: &FailsafeOptions) -> Rule {
+        use {Reset::*, Response::*};
+        let usual = self.rule(options);
+        let (name, response, reset) = match (self, usual.response) {
+            (Self::AutopilotLinkLost, _) => ("robot_link_lost", Hold,   Operator),
+            (Self::FenceBreach, _)       => (usual.name,        Hold,   Operator),
+            (_, Land)                    => (usual.name,        Hold,   Operator),
+            (_, Return)                  => (usual.name,        Return, Operator),
+            _ => return usual,
         };
         Rule { name, response, reset }
     }
@@ -122,13 +140,15 @@ impl std::fmt::Display for Failsafe {
 #[derive(Debug)]
 pub struct Failsafes {
     options: FailsafeOptions,
+    body: Body,
     active: Vec<Failsafe>,
 }
 
 impl Failsafes {
-    pub fn new(options: FailsafeOptions) -> Self {
+    pub fn new(options: FailsafeOptions, body: Body) -> Self {
         Self {
             options,
+            body,
             active: Vec::new(),
         }
     }
@@ -150,7 +170,10 @@ impl Failsafes {
             {
                 self.active.push(Failsafe {
                     trigger,
-                    rule: trigger.rule(&self.options),
+                    rule: match self.body.flies() {
+ true => trigger.rule(&self.options),
+ false => trigger.rule_on_ground(&self.options),
+},
                     cause,
                 });
             }
@@ -162,7 +185,11 @@ impl Failsafes {
     pub fn ruling(&self) -> Option<&Failsafe> {
         self.active
             .iter()
-            .max_by_key(|failsafe| failsafe.rule.response)
+            .max_by_key(|failsafe| {
+                // On the ground, a reason to stand still outranks one to go home.
+                let response = failsafe.rule.response;
+                (!self.body.flies() && response == Response::Hold, response)
+            })
     }
 
     /// The most severe one that stands in an order's way and that no operator can lift.

@@ -10,6 +10,7 @@ mod driver;
 pub mod failsafe;
 mod frame;
 pub mod gate;
+pub mod ground;
 mod limits;
 mod motion;
 pub mod qgc_plan;
@@ -17,11 +18,11 @@ pub mod routing;
 mod supervisor;
 mod zone;
 
-pub use driver::{Driver, Fix, Progress, Telemetry};
+pub use driver::{Driver, Fix, Progress, Telemetry, Topic};
 pub use frame::{GeoOrigin, LatLon, Pose, wrap_deg};
-pub use limits::Limits;
+pub use limits::{Body, Limits, LimitsTable};
 pub use motion::{Completion, Failure, Motion, Situation};
-pub use supervisor::{Report, Signal, Status, Supervisor};
+pub use supervisor::{Overview, Report, Signal, Status, StopState, Supervisor};
 pub use zone::Zone;
 
 /// Time since start-up on the robot's monotonic clock.

@@ -2,23 +2,37 @@
 
 use std::time::Duration;
 
-use crate::{GeoOrigin, Pose};
+use leo_arm::ArmStep;
+
+use crate::{Body, GeoOrigin, Pose};
 
 /// A proposal. Nothing moves until the gate has cleared it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Motion {
     /// Straight legs through each pose. From below the floor, it begins with a vertical climb.
     Route(Vec<Pose>),
+    /// A ground robot's way to a pose, which is planned, and planned again, around what it sees.
+    Navigate(Pose),
     Land,
-    /// Fly to the origin around whatever is in the way, and land.
+    /// To the origin, around whatever is in the way. An aircraft lands there.
     ReturnHome,
     ReleasePayload,
+    Stand,
+    LieDown,
+    Arm {
+        /// For the operator who approves it, such as "pick up bottle-1".
+        purpose: String,
+        steps: Vec<ArmStep>,
+    },
+    /// Turn slowly, fall silent, and see whether the base stops by itself.
+    CheckWatchdog,
     Wait(Duration),
 }
 
 /// Where the next motion starts from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Situation {
+    pub body: Body,
     /// The point being held rather than the noisy estimate, so that relative moves do not drift.
     pub pose: Pose,
     pub airborne: bool,
@@ -29,10 +43,11 @@ impl Situation {
     /// Where `motion` would leave the robot.
     pub fn after(self, motion: &Motion) -> Self {
         let (pose, airborne) = match motion {
-            Motion::Route(route) => (route.last().copied().unwrap_or(self.pose), true),
+            Motion::Route(route) => (route.last().copied().unwrap_or(self.pose), self.body.flies()),
+            Motion::Navigate(goal) => (*goal, false),
             Motion::Land if self.airborne => (self.pose.at_height(0.0), false),
             Motion::ReturnHome => (self.pose.at(glam::DVec3::ZERO), false),
-            Motion::Land | Motion::ReleasePayload | Motion::Wait(_) => return self,
+            _ => return self,
         };
         Self {
             pose,
@@ -63,6 +78,18 @@ pub enum Failure {
     /// Something came into the way, or was seen to be there.
     #[error("Stopped short: {0}")]
     Blocked(String),
+    /// A ground robot found no path, and stands where it learned that.
+    #[error("Failed: {0}")]
+    NoWay(String),
     #[error("Failed: {0}")]
     Aborted(String),
+}
+
+impl Failure {
+    pub(crate) fn reason(&self) -> &str {
+        match self {
+            Self::Refused(why) | Self::Blocked(why) | Self::NoWay(why) | Self::Aborted(why) => why,
+            Self::Interrupted { .. } => "it was interrupted.",
+        }
+    }
 }

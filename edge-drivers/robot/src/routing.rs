@@ -1,11 +1,11 @@
-//! Finds ways around things. The gate checks the result like any other route.
+//! Finds an aircraft's ways around things. The gate checks the result like any other route.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 
 use glam::DVec3;
 
-use crate::gate::{self, Envelope, Obstacle};
+use crate::gate::{Envelope, Obstacle};
 use crate::{GeoOrigin, Limits};
 
 /// How wide of an edge a detour passes.
@@ -55,7 +55,7 @@ struct Level {
     most_legs: usize,
 }
 
-/// The heights to try, from `lowest_m` up. A ground robot has only its own.
+/// The heights to try, from `lowest_m` up.
 fn levels(limits: &Limits, lowest_m: f64) -> impl Iterator<Item = Level> {
     let lowest_m = lowest_m.clamp(limits.floor_m, limits.ceiling_m);
     let ceiling_m = limits.ceiling_m;
@@ -69,7 +69,6 @@ fn levels(limits: &Limits, lowest_m: f64) -> impl Iterator<Item = Level> {
         .chain([ceiling_m])
         .zip(LEGS_TRIED)
         .map(|(z_m, most_legs)| Level { z_m, most_legs })
-        .take(if gate::flies(limits) { usize::MAX } else { 1 })
 }
 
 /// A path to the point of `level` that is over `goal`.

@@ -1,6 +1,6 @@
 //! Directions by name.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -53,6 +53,13 @@ pub enum Direction {
 }
 
 impl Direction {
+    /// Takes up and down out of the schema.
+    pub fn only_level(schema: &mut Schema) {
+        if let Some(serde_json::Value::Array(choices)) = schema.get_mut("enum") {
+            choices.retain(|choice| choice != "up" && choice != "down");
+        }
+    }
+
     /// The yaw and the climb angle of this direction, for a robot that faces `heading_deg`.
     pub fn angles_deg(self, heading_deg: f64) -> (f64, f64) {
         let compass = match self {

@@ -18,7 +18,7 @@ pub struct TakeOff {
 }
 
 pub fn take_off(args: TakeOff, scene: &Scene) -> Result<Motion, String> {
-    let pose = scene.flying_pose();
+    let pose = scene.start_pose();
     Ok(Motion::Route(vec![
         args.altitude_m.map_or(pose, |z| pose.at_height(z)),
     ]))
@@ -70,7 +70,7 @@ pub fn fly_to_gps(args: FlyToGps, scene: &Scene) -> Result<Pose, String> {
     let no_gps = "The robot has no global position. Use uav_fly with x, y and z.";
     let origin = scene.situation.geo_origin.ok_or(no_gps)?;
     let place = origin.world_from_globe(LatLon::new(args.latitude, args.longitude)?);
-    let pose = scene.flying_pose();
+    let pose = scene.start_pose();
     Ok(pose.at(place.extend(args.z.unwrap_or(pose.position.z))))
 }
 

@@ -16,6 +16,9 @@ const SPARE_M: f64 = 0.5;
 const RISE_STEPS: u32 = 60;
 /// The sides to try, in turn, when the first is not free.
 const SWINGS_DEG: [f64; 8] = [0.0, 180.0, 45.0, -45.0, 90.0, -90.0, 135.0, -135.0];
+/// On the ground, the far side is a long way round, and may be behind a wall.
+const GROUND_SWINGS_DEG: [f64; 14] =
+    [0.0, 20.0, -20.0, 45.0, -45.0, 70.0, -70.0, 90.0, -90.0, 120.0, -120.0, 150.0, -150.0, 180.0];
 
 /// List the remembered objects and places, or only those of one name.
 #[derive(Deserialize, JsonSchema)]
@@ -108,38 +111,18 @@ pub struct GoTo {
 }
 
 pub fn go_to(args: GoTo, scene: &Scene) -> Result<Pose, String> {
-    if args.distance_m.is_some_and(|distance_m| distance_m < 0.0) {
-        return Err("Bad arguments: distance_m cannot be negative.".into());
-    }
+    check_distance(args.distance_m)?;
     let object = scene.find(&args.object, args.next_to.as_deref())?;
     let clearance_m = match is_person(&object.name) {
         true => scene.limits.person_distance_m,
         false => scene.limits.obstacle_distance_m,
     };
     let gap_m = args.distance_m.unwrap_or(clearance_m + SPARE_M);
-    let start = scene.flying_pose();
+    let start = scene.start_pose();
     let centre = object.position.truncate();
-    let facing_from = |point: DVec3| Pose {
-        position: point,
-        yaw_deg: (centre - point.truncate())
-            .try_normalize()
-            .map_or(start.yaw_deg, |d| d.to_angle().to_degrees()),
-    };
-    let stand_off = |first_side: DVec2| {
-        let first_side = first_side.normalize_or(DVec2::X);
-        let sides = SWINGS_DEG
-            .map(|swing_deg| DVec2::from_angle(swing_deg.to_radians()).rotate(first_side));
-        let points = sides
-            .map(|side| (centre + side * reach_m(&object, side, gap_m)).extend(start.position.z));
-        facing_from(
-            points
-                .into_iter()
-                .find(|&point| scene.allows(point))
-                .unwrap_or(points[0]),
-        )
-    };
+    let at_gap = |side| stand_off(scene, &object, side, |side| reach_m(&object, side, gap_m));
     let goal = match args.relation.unwrap_or_default() {
-        Relation::Facing => facing_from(start.position),
+        Relation::Facing => facing(scene, &object, start.position),
         Relation::To if object.is_place && args.distance_m.is_none() => {
             let is_flyable = object.position.z >= scene.limits.floor_m;
             start.at(if is_flyable {
@@ -148,8 +131,8 @@ pub fn go_to(args: GoTo, scene: &Scene) -> Result<Pose, String> {
                 centre.extend(start.position.z)
             })
         }
-        Relation::To => stand_off(start.position.truncate() - centre),
-        Relation::Beside => stand_off((centre - start.position.truncate()).perp()),
+        Relation::To => at_gap(start.position.truncate() - centre),
+        Relation::Beside => at_gap((centre - start.position.truncate()).perp()),
         Relation::Above => {
             let above =
                 |gap_m: f64| centre.extend(object.position.z + object.size_m.z / 2.0 + gap_m);
@@ -163,8 +146,38 @@ pub fn go_to(args: GoTo, scene: &Scene) -> Result<Pose, String> {
     Ok(goal.at(goal.position + args.offset.map(DVec3::from).unwrap_or_default()))
 }
 
+pub(super) fn check_distance(distance_m: Option<f64>) -> Result<(), String> {
+    match distance_m {
+        Some(..0.0) => Err("Bad arguments: distance_m cannot be negative.".into()),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn facing(scene: &Scene, object: &Object, position: DVec3) -> Pose {
+    let towards = (object.position - position).truncate().try_normalize();
+    Pose {
+        position,
+        yaw_deg: towards.map_or(scene.began.pose.yaw_deg, |d| d.to_angle().to_degrees()),
+    }
+}
+
+/// Faces `object` from the first free side. `away_m` says how far from its centre, on each.
+pub(super) fn stand_off(scene: &Scene, object: &Object, first_side: DVec2, away_m: impl Fn(DVec2) -> f64) -> Pose {
+    let (first_side, z_m) = (first_side.normalize_or(DVec2::X), scene.start_pose().position.z);
+    let point_at = |swing_deg: &f64| {
+        let side = DVec2::from_angle(swing_deg.to_radians()).rotate(first_side);
+        (object.position.truncate() + side * away_m(side)).extend(z_m)
+    };
+    let swings_deg = match scene.limits.body.flies() {
+        true => &SWINGS_DEG[..],
+        false => &GROUND_SWINGS_DEG[..],
+    };
+    let free = swings_deg.iter().map(point_at).find(|&point| scene.allows(point));
+    facing(scene, object, free.unwrap_or(point_at(&0.0)))
+}
+
 /// How far from the object's centre, towards `side`, its footprint is `gap_m` away.
-fn reach_m(object: &Object, side: DVec2, gap_m: f64) -> f64 {
+pub(super) fn reach_m(object: &Object, side: DVec2, gap_m: f64) -> f64 {
     let half_m = object.size_m.truncate() / 2.0;
     let gap_at = |reach_m: f64| ((side * reach_m).abs() - half_m).max(DVec2::ZERO).length();
     // The gap grows no faster than the reach, so these steps close in from outside.

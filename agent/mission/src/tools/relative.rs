@@ -27,9 +27,19 @@ pub fn shift(args: Move, scene: &Scene) -> Result<Motion, String> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Reference {
+pub(super) enum Reference {
     Body,
     Compass,
+}
+
+impl Reference {
+    pub fn yaw_deg(&self, bearing_deg: f64, scene: &Scene) -> f64 {
+        let zero_deg = match self {
+            Self::Body => scene.situation.pose.yaw_deg,
+            Self::Compass => Compass::North.yaw_deg(),
+        };
+        zero_deg - bearing_deg
+    }
 }
 
 /// Move along any bearing, in degrees clockwise from the robot's nose (body) or from north
@@ -44,23 +54,19 @@ pub struct MoveAlong {
 }
 
 pub fn move_along(args: MoveAlong, scene: &Scene) -> Result<Motion, String> {
-    let zero_deg = match args.reference {
-        Reference::Body => scene.situation.pose.yaw_deg,
-        Reference::Compass => Compass::North.yaw_deg(),
-    };
     let climb_deg = args.climb_deg.unwrap_or_default();
     if climb_deg.abs() > 90.0 {
         return Err("Bad arguments: climb_deg is from -90 to 90.".into());
     }
     along(
         scene,
-        zero_deg - args.bearing_deg,
+        args.reference.yaw_deg(args.bearing_deg, scene),
         climb_deg,
         args.distance_m,
     )
 }
 
-fn along(scene: &Scene, yaw_deg: f64, climb_deg: f64, distance_m: f64) -> Result<Motion, String> {
+pub(super) fn along(scene: &Scene, yaw_deg: f64, climb_deg: f64, distance_m: f64) -> Result<Motion, String> {
     if distance_m <= 0.0 {
         return Err(
             "Bad arguments: distance_m must be above 0. The direction gives the sign.".into(),
@@ -73,7 +79,7 @@ fn along(scene: &Scene, yaw_deg: f64, climb_deg: f64, distance_m: f64) -> Result
     let start = match (scene.situation.airborne, climb_deg) {
         (false, 90.0) => here.at_height(scene.ground_m()),
         (false, ..0.0) => return Err("The aircraft is on the ground, and cannot go down.".into()),
-        (false, _) | (true, 0.0) => scene.flying_pose(),
+        (false, _) | (true, 0.0) => scene.start_pose(),
         (true, _) => here,
     };
     let goal = start.at(start.position + offset);
@@ -114,7 +120,7 @@ pub fn turn(args: Turn, scene: &Scene) -> Result<Motion, String> {
         Side::Left => args.degrees / parts,
         Side::Right => -args.degrees / parts,
     };
-    let pose = scene.flying_pose();
+    let pose = scene.start_pose();
     let route = (1..=parts as u32).map(|part| Pose {
         yaw_deg: pose.yaw_deg + part_deg * f64::from(part),
         ..pose
@@ -152,6 +158,6 @@ pub fn face_point(args: FacePoint, scene: &Scene) -> Result<Motion, String> {
 fn facing(scene: &Scene, yaw_deg: f64) -> Motion {
     Motion::Route(vec![Pose {
         yaw_deg,
-        ..scene.flying_pose()
+        ..scene.start_pose()
     }])
 }

@@ -68,7 +68,7 @@ pub fn fly_pattern(args: FlyPattern, scene: &Scene) -> Result<Motion, String> {
             half_bend_rad,
         ),
     };
-    let start = scene.flying_pose();
+    let start = scene.start_pose();
     let mut corner = start.position;
     let mut route: Vec<_> = (0..sides - 1)
         .map(|side| {

@@ -1,4 +1,4 @@
-//! Flying a pattern until something is seen.
+//! Following a pattern until something is seen.
 
 use std::time::Duration;
 
@@ -15,6 +15,11 @@ use crate::{Context, Observation, ToolError};
 /// A 90° camera with 20 m of depth sweeps well over this width.
 const LANE_M: f64 = 12.0;
 const DEFAULT_RADIUS_M: f64 = 20.0;
+/// From the floor, things hide behind one another.
+const FLOOR_LANE_M: f64 = 3.0;
+const FLOOR_RADIUS_M: f64 = 6.0;
+/// Where a ground robot stands instead, when something is on a stop.
+const SIDESTEPS_M: [[f64; 2]; 5] = [[0.0, 0.0], [1.0, 0.0], [-1.0, 0.0], [0.0, 1.0], [0.0, -1.0]];
 const MAX_RADIUS_M: f64 = 250.0;
 const MAX_ROADS: usize = 40;
 /// As much of a pattern as the gate takes in one route is shown for approval at its start.
@@ -32,6 +37,23 @@ pub struct SearchArea {
     z: Option<f64>,
 }
 
+/// Search the square around here, or around x, y, until the object is seen. radius_m is half its
+/// side.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SearchFloor {
+    object: String,
+    radius_m: Option<f64>,
+    x: Option<f64>,
+    y: Option<f64>,
+}
+
+pub async fn search_floor(args: SearchFloor, context: Context) -> Result<Observation, ToolError> {
+    let SearchFloor { object, radius_m, x, y } = args;
+    let radius_m = radius_m.or(Some(FLOOR_RADIUS_M));
+    search_area(SearchArea { object, radius_m, x, y, z: None }, context).await
+}
+
 pub async fn search_area(args: SearchArea, context: Context) -> Result<Observation, ToolError> {
     let radius_m = args.radius_m.unwrap_or(DEFAULT_RADIUS_M);
     if radius_m <= 0.0 || radius_m > MAX_RADIUS_M {
@@ -44,14 +66,15 @@ pub async fn search_area(args: SearchArea, context: Context) -> Result<Observati
         args.x.unwrap_or(start.position.x),
         args.y.unwrap_or(start.position.y),
     );
-    let stops: Vec<_> = spiral(radius_m)
+    let flies = context.limits.body.flies();
+    let stops: Vec<_> = spiral(radius_m, if flies { LANE_M } else { FLOOR_LANE_M })
         .map(|offset| (centre + offset).extend(start.position.z))
         .collect();
     let sweep = async {
         let scene = context.scene()?;
         if !stops.iter().any(|&stop| scene.allows(stop)) {
             return Err(Failure::Refused(
-                "all of that area is out of bounds at that height.".into(),
+                format!("all of that area is out of bounds{}.", if flies { " at that height" } else { "" }),
             )
             .into());
         }
@@ -68,6 +91,8 @@ pub async fn search_area(args: SearchArea, context: Context) -> Result<Observati
         for (index, &stop) in stops.iter().enumerate() {
             let reached = context.reach(|scene| {
                 let here = scene.began.pose;
+                let mut nearby = SIDESTEPS_M.iter().map(|&step| stop + DVec2::from(step).extend(0.0));
+                let stop = nearby.find(|&point| flies || scene.allows(point)).unwrap_or(stop);
                 let yaw_deg = routing::heading_deg(here.position, stop).unwrap_or(here.yaw_deg);
                 Ok(Pose {
                     position: stop,
@@ -78,8 +103,9 @@ pub async fn search_area(args: SearchArea, context: Context) -> Result<Observati
                 Err(ToolError::Motion(Failure::Refused(_))) if !context.scene()?.allows(stop) => {
                     skipped += 1
                 }
+                Err(ToolError::Motion(Failure::NoWay(_))) => skipped += 1,
                 Err(error) => return Err(error),
-                Ok(_) if index == 0 => turn_around(&context).await?,
+                Ok(_) if index == 0 || !flies => turn_around(&context).await?,
                 Ok(_) => {}
             }
         }
@@ -96,8 +122,8 @@ pub async fn search_area(args: SearchArea, context: Context) -> Result<Observati
 }
 
 /// The centre, and then square rings around it, with a stop at least every two lanes.
-fn spiral(radius_m: f64) -> impl Iterator<Item = DVec2> {
-    let rings = (radius_m / LANE_M).ceil() as u32;
+fn spiral(radius_m: f64, lane_m: f64) -> impl Iterator<Item = DVec2> {
+    let rings = (radius_m / lane_m).ceil() as u32;
     let ring = move |index: u32| {
         let reach_m = radius_m * f64::from(index) / f64::from(rings);
         let corner = move |side: u32| {
@@ -224,7 +250,7 @@ async fn fly_road(context: &Context, corner: DVec3) -> Result<(), ToolError> {
 }
 
 fn search_pose(context: &Context, z_m: Option<f64>) -> Result<Pose, ToolError> {
-    let pose = context.scene()?.flying_pose();
+    let pose = context.scene()?.start_pose();
     Ok(z_m.map_or(pose, |z_m| pose.at_height(z_m)))
 }
 
@@ -241,7 +267,7 @@ async fn look_squarely(context: &Context, first: Seen) -> Result<Seen, ToolError
         .current_status()
         .await
         .situation
-        .filter(|at| at.airborne);
+        .filter(|at| at.airborne || !at.body.flies());
     let Some((Situation { pose, .. }, position)) = halted.zip(first.position) else {
         return Ok(first);
     };

@@ -173,7 +173,7 @@ fn is_alike(seen: &Seen, name: &str, bearing_deg: f64) -> bool {
 
 pub async fn look_around(_: LookAround, context: Context) -> Result<Observation, ToolError> {
     let began_at = context.status().now;
-    let start = context.scene()?.flying_pose();
+    let start = context.scene()?.start_pose();
     let mut unplaced: Vec<Seen> = Vec::new();
     for pose in full_turn(start) {
         context.perform(Motion::Route(vec![pose])).await?;

@@ -1,5 +1,6 @@
 //! One frame, set in the world by the pose at its moment.
 
+mod floor_scan;
 mod ground;
 mod layers;
 mod locate;

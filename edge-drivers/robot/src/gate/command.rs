@@ -1,22 +1,42 @@
 //! The only thing that a driver accepts.
 
 use crate::Pose;
+use crate::ground::{ArmIntent, BaseIntent, GroundIntent};
 
 /// What a driver must bring about. Only the gate can make one:
 ///
 /// ```compile_fail
 /// use leo_robot::gate::{Command, Intent};
-/// let forged = Command(Intent::Land);
+/// let forged = Command::for_aircraft(Intent::Land);
 /// ```
 #[derive(Debug, PartialEq)]
-pub struct Command(pub(super) Intent);
+pub struct Command {
+    aircraft: Intent,
+    ground: GroundIntent,
+}
 
 impl Command {
     /// Sending nothing is always allowed.
-    pub const SILENT: Self = Self(Intent::Silent);
+    pub const SILENT: Self = Self {
+        aircraft: Intent::Silent,
+        ground: GroundIntent { base: BaseIntent::Silent, arm: ArmIntent::Silent },
+    };
 
+    pub(super) fn for_aircraft(aircraft: Intent) -> Self {
+        Self { aircraft, ..Self::SILENT }
+    }
+
+    pub(super) fn for_ground(ground: GroundIntent) -> Self {
+        Self { ground, ..Self::SILENT }
+    }
+
+    /// For an aircraft.
     pub fn intent(&self) -> Intent {
-        self.0
+        self.aircraft
+    }
+
+    pub fn ground(&self) -> GroundIntent {
+        self.ground
     }
 }
 

@@ -4,7 +4,7 @@ use glam::{DVec2, DVec3};
 
 use super::boundary::{Boundary, Obstacle};
 use crate::qgc_plan::GeoFence;
-use crate::{GeoOrigin, Limits};
+use crate::{GeoOrigin, Limits, Zone};
 
 #[derive(Debug)]
 pub(crate) struct Envelope {
@@ -109,6 +109,19 @@ impl Envelope {
             .filter(|b| !matches!(b, Boundary::Floor { .. } | Boundary::Around { .. }))
             .map(|b| -b.margin_m(point))
             .fold(0.0, f64::max)
+    }
+
+    /// The fences, and the keep-out zones.
+    pub fn zones(&self) -> (Vec<Zone>, Vec<Zone>) {
+        let (mut fences, mut keep_out) = (Vec::new(), Vec::new());
+        for boundary in &self.boundaries {
+            match boundary {
+                Boundary::Fence(zone) => fences.push(zone.clone()),
+                Boundary::KeepOut(zone) => keep_out.push(zone.clone()),
+                _ => {}
+            }
+        }
+        (fences, keep_out)
     }
 
     /// Where a path around each boundary may turn, by the boundary's index.

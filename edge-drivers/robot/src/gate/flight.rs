@@ -7,7 +7,7 @@ use glam::DVec3;
 
 use super::command::{Command, Intent};
 use super::leg::{self, Leg};
-use crate::{Completion, Fix, Limits, Pose, Progress, RobotTime, Telemetry, wrap_deg};
+use crate::{Completion, Failure, Fix, Limits, Pose, Progress, RobotTime, Telemetry, wrap_deg};
 
 struct Tolerance {
     distance_m: f64,
@@ -97,13 +97,14 @@ pub enum FlightState {
     Finished(Completion),
     Stalled,
     Failed(String),
+    /// A ground robot's drive has found that it cannot go on.
+    GivenUp(Failure),
 }
 
 #[derive(Debug)]
 pub struct Flight {
     steps: VecDeque<Step>,
     speed_limit_m_s: f64,
-    flies: bool,
     /// Where the present step began.
     origin: DVec3,
     setpoint: Pose,
@@ -121,7 +122,6 @@ impl Flight {
         Self {
             steps: steps.into(),
             speed_limit_m_s: limits.speed_m_s,
-            flies: super::flies(limits),
             origin: from.position,
             setpoint: from,
             reached: from.position,
@@ -159,6 +159,13 @@ impl Flight {
         self.steps.iter().filter_map(asked).collect()
     }
 
+    /// What is left of the way, for display.
+    pub fn path(&self) -> Vec<DVec3> {
+        let mut path: Vec<_> = self.steps.iter().filter_map(Step::leg_end).collect();
+        path.dedup();
+        path
+    }
+
     pub fn command(&self, now: RobotTime, telemetry: &Telemetry) -> Command {
         let blind = telemetry
             .fix
@@ -168,7 +175,7 @@ impl Flight {
         let tethered = self
             .setpoint
             .at(aircraft.move_towards(self.setpoint.position, self.tether_m()));
-        Command(match self.steps.front() {
+        Command::for_aircraft(match self.steps.front() {
             Some(&Step::TakeOff { to }) => Intent::TakeOff {
                 ground: to.at(self.origin),
                 climb_m: to.position.z - self.origin.z,
@@ -177,14 +184,10 @@ impl Flight {
             Some(Step::Land) => Intent::Land,
             Some(Step::AutopilotReturn) => Intent::AutopilotReturn,
             // Motors never idle on the ground.
-            Some(Step::Leg { .. }) | None if self.is_grounded(telemetry) => Intent::Land,
+            Some(Step::Leg { .. }) | None if !telemetry.airborne => Intent::Land,
             Some(Step::Leg { .. }) | None if blind => Intent::Brake,
             Some(Step::Leg { .. }) | None => Intent::Track(tethered),
         })
-    }
-
-    fn is_grounded(&self, telemetry: &Telemetry) -> bool {
-        self.flies && !telemetry.airborne
     }
 
     fn tether_m(&self) -> f64 {
@@ -254,7 +257,7 @@ impl Flight {
                 }
                 (self.setpoint == to, left_m)
             }
-            (Step::Leg { .. }, _) if self.is_grounded(telemetry) => {
+            (Step::Leg { .. }, _) if !telemetry.airborne => {
                 return FlightState::Failed("the aircraft is on the ground.".into());
             }
             (Step::Leg { to, .. }, Some(fix)) if in_effect => self.fly_leg(now, to, &fix, elapsed),

@@ -2,14 +2,17 @@
 //!
 //! [`Gate::clear`] checks a whole path and returns a [`Flight`], which is the only source of the
 //! [`Command`]s that drivers accept. It refuses with a reason, and never alters what was asked.
+//! [`Gate::clear_drive`] does the same for a ground robot.
 
 mod battery;
 mod boundary;
 mod command;
 mod envelope;
 mod flight;
+mod ground;
 mod leg;
 mod pace;
+mod space;
 #[cfg(test)]
 mod tests;
 
@@ -20,22 +23,17 @@ pub use self::command::{Command, Intent};
 pub(crate) use self::envelope::Envelope;
 use self::flight::Step;
 pub use self::flight::{Flight, FlightState};
-use crate::{GeoOrigin, Limits, Motion, Pose, RobotTime, Situation, Telemetry, routing};
+pub use self::ground::{Chassis, Drive, FloorMap, workspace};
+pub use self::space::Space;
+use crate::{Zone, GeoOrigin, Limits, Motion, Pose, RobotTime, Situation, Telemetry, routing};
 
 pub const MAX_WAYPOINTS: usize = 200;
 /// On the ground this near the origin, an aircraft is home already.
 const HOME_RADIUS_M: f64 = 1.0;
-/// How far above or below a ground robot its route may be.
-const LEVEL_M: f64 = 0.1;
 /// Where clear ground is looked for, when there is none below.
 const SIDESTEPS_M: [f64; 5] = [2.0, 4.0, 6.0, 9.0, 12.0];
 const SIDES: [DVec2; 4] = [DVec2::X, DVec2::Y, DVec2::NEG_X, DVec2::NEG_Y];
 const NOT_FINITE: &str = "every coordinate and angle must be a finite number.";
-
-/// A ground robot's limits have no floor.
-pub(crate) fn flies(limits: &Limits) -> bool {
-    limits.floor_m.is_finite()
-}
 
 #[derive(Debug)]
 pub struct Gate {
@@ -47,6 +45,7 @@ pub struct Gate {
     has_camera: bool,
     battery_percent: Option<f64>,
     drain: battery::Drain,
+    ground: ground::Ground,
 }
 
 impl Gate {
@@ -59,6 +58,7 @@ impl Gate {
             has_camera: false,
             battery_percent: None,
             drain: battery::Drain::default(),
+            ground: ground::Ground::default(),
         }
     }
 
@@ -69,6 +69,7 @@ impl Gate {
     pub fn observe(&mut self, now: RobotTime, telemetry: &Telemetry) {
         self.battery_percent = telemetry.battery_percent;
         self.drain.observe(now, telemetry);
+        self.ground.observe(telemetry);
         if self.geo_origin != telemetry.geo_origin {
             self.geo_origin = telemetry.geo_origin;
             self.envelope = Envelope::new(&self.limits, self.geo_origin, &self.obstacles);
@@ -83,6 +84,9 @@ impl Gate {
     /// Replaces the known people and obstacles.
     pub fn set_obstacles(&mut self, obstacles: Vec<Obstacle>) {
         self.obstacles = obstacles;
+        if !self.limits.body.flies() {
+ self.drop_own_load();
+}
         self.envelope = Envelope::new(&self.limits, self.geo_origin, &self.obstacles);
     }
 
@@ -94,7 +98,7 @@ impl Gate {
         let steps = match motion {
             Motion::Route(route) => {
                 let steps = self.route_steps(from, route)?;
-                self.check_battery(here, &steps)?;
+                self.check_flight_battery(here, &steps)?;
                 steps
             }
             Motion::ReturnHome if from.airborne || here.truncate().length() > HOME_RADIUS_M => {
@@ -105,6 +109,7 @@ impl Gate {
             Motion::ReleasePayload if from.airborne => vec![Step::settle(from.pose), Step::Release],
             Motion::ReleasePayload => vec![Step::Release],
             Motion::Wait(_) => Vec::new(),
+            _ => return Err("an aircraft cannot do that.".into()),
         };
         let flight = Flight::new(from.pose, steps, &self.limits);
         self.recheck(&flight, from.airborne).map(|()| flight)
@@ -167,8 +172,17 @@ impl Gate {
         self.envelope.breach_m(point)
     }
 
-    /// The charge that it takes to fly through `points`, on to home, and land with the reserve.
+    /// The fences, and the keep-out zones, in the world frame.
+    pub(crate) fn zones(&self) -> (Vec<Zone>, Vec<Zone>) {
+        self.envelope.zones()
+    }
+
+    /// The charge that it takes to go through `points`, and to be home with the reserve.
     pub(crate) fn battery_needed_percent(&self, mut points: Vec<DVec3>) -> f64 {
+        if !self.limits.body.flies() {
+            let drive_s = self.drive_and_return_s(points.iter().map(|point| point.truncate()));
+            return self.drain.needed_percent(&self.limits, drive_s);
+        }
         let last = points.last().copied().unwrap_or_default();
         let straight = || vec![DVec3::Z * last.z];
         points.extend(self.way_home(last).unwrap_or_else(|_| straight()));
@@ -177,31 +191,27 @@ impl Gate {
         self.drain.needed_percent(&self.limits, flight_s)
     }
 
-    fn check_battery(&self, from: DVec3, steps: &[Step]) -> Result<(), String> {
+    fn check_flight_battery(&self, from: DVec3, steps: &[Step]) -> Result<(), String> {
+        self.check_battery(std::iter::once(from).chain(steps.iter().filter_map(Step::leg_end)).collect())
+    }
+
+    fn check_battery(&self, points: Vec<DVec3>) -> Result<(), String> {
         let Some(left_percent) = self.battery_percent else {
             return Ok(());
         };
-        let points = std::iter::once(from).chain(steps.iter().filter_map(Step::leg_end));
-        let needed_percent = self.battery_needed_percent(points.collect());
+        let needed_percent = self.battery_needed_percent(points);
         if left_percent >= needed_percent {
             return Ok(());
         }
+        let trip = if self.limits.body.flies() { "flight" } else { "trip" };
         Err(format!(
-            "this flight, the way home and the reserve need {needed_percent:.0}% of the battery, \
-             and {left_percent:.0}% is left. Choose a shorter flight, or return home."
+            "this {trip}, the way home and the reserve need {needed_percent:.0}% of the battery, \
+             and {left_percent:.0}% is left. Choose a shorter {trip}, or return home."
         ))
     }
 
     fn route_steps(&self, from: Situation, route: &[Pose]) -> Result<Vec<Step>, String> {
-        if !(1..=MAX_WAYPOINTS).contains(&route.len()) {
-            return Err(format!(
-                "a route has 1 to {MAX_WAYPOINTS} points, not {}.",
-                route.len()
-            ));
-        }
-        if !route.iter().all(|pose| pose.is_finite()) {
-            return Err(NOT_FINITE.into());
-        }
+        check_route(route)?;
         // The goals come first: they give the clearest reason, and bound every leg's length.
         route
             .iter()
@@ -209,18 +219,7 @@ impl Gate {
 
         let (here_m, height_m) = (from.pose.position.z, route[0].position.z);
         let climb = Step::settle(from.pose.at_height(height_m));
-        let mut steps = if !flies(&self.limits) {
-            // A path that passed over someone would be driven through them.
-            if route
-                .iter()
-                .any(|to| (to.position.z - here_m).abs() > LEVEL_M)
-            {
-                return Err(format!(
-                    "this robot stays on the ground. Use z={here_m:.1}."
-                ));
-            }
-            vec![Step::settle(from.pose)]
-        } else if !from.airborne {
+        let mut steps = if !from.airborne {
             vec![
                 Step::take_off(from.pose, height_m, self.limits.speed_m_s)?,
                 climb,
@@ -236,7 +235,7 @@ impl Gate {
 
     fn return_steps(&self, from: Situation) -> Result<Vec<Step>, String> {
         let mut start = from.pose.position;
-        if !from.airborne && flies(&self.limits) {
+        if !from.airborne {
             start.z = start.z.max(0.0) + self.limits.takeoff_height_m();
         }
         let route: Vec<_> = self
@@ -245,8 +244,8 @@ impl Gate {
             .map(|p| from.pose.at(p))
             .collect();
         let mut steps = self.looking_ahead(from.pose, self.route_steps(from, &route)?);
-        if !from.airborne && flies(&self.limits) {
-            self.check_battery(from.pose.position, &steps)?;
+        if !from.airborne {
+            self.check_flight_battery(from.pose.position, &steps)?;
         }
         steps.push(Step::Land);
         Ok(steps)
@@ -275,4 +274,17 @@ impl Gate {
         routing::way_home(&self.envelope, &self.limits, from)
             .ok_or_else(|| "there is no clear way home. Move somewhere else, or land.".into())
     }
+}
+
+fn check_route(route: &[Pose]) -> Result<(), String> {
+        if !(1..=MAX_WAYPOINTS).contains(&route.len()) {
+            return Err(format!(
+                "a route has 1 to {MAX_WAYPOINTS} points, not {}.",
+                route.len()
+            ));
+        }
+        if !route.iter().all(|pose| pose.is_finite()) {
+            return Err(NOT_FINITE.into());
+        }
+Ok(())
 }

@@ -1,7 +1,9 @@
 //! Decides who has the robot: the pilot, then a critical failsafe, then an operator's stop, then
 //! the task or the return on exit.
 
+mod on_ground;
 mod operator;
+mod passage;
 mod pilot;
 mod recovery;
 mod status;
@@ -12,10 +14,12 @@ use std::time::Duration;
 
 pub use self::operator::Signal;
 use self::recovery::Recovery;
-pub use self::status::Status;
+pub use self::status::{Overview, Status, StopState};
+use self::on_ground::Standing;
+use self::passage::Passage;
 use self::watch::Watch;
 use crate::failsafe::{Failsafe, FailsafeOptions, Failsafes, Reset, Response, Trigger};
-use crate::gate::{Command, Flight, FlightState, Gate};
+use crate::gate::{Chassis, Command, Flight, FlightState, Gate};
 use crate::{
     Completion, Driver, Failure, Limits, Motion, Progress, RobotTime, Situation, Telemetry,
 };
@@ -57,8 +61,8 @@ pub struct Supervisor<D> {
     telemetry: Telemetry,
     /// Of the last command.
     progress: Progress,
-    /// Present while we command the aircraft. With no job, it holds.
-    command: Option<(Flight, Watch)>,
+    /// Present while we command the robot. With no job, it holds.
+    command: Option<(Passage, Watch)>,
     job: Option<Job>,
     waiting_until: Option<RobotTime>,
     /// Where a dry run has pretended to go.
@@ -67,6 +71,9 @@ pub struct Supervisor<D> {
     latch: Option<Latch>,
     stopped: bool,
     unconfirmed_stop_at: Option<RobotTime>,
+    /// What became of the last stop.
+    stop_state: StopState,
+    standing: Standing,
     exiting: bool,
     ground_link_up: bool,
     /// Of the camera's latest picture, if there is a camera.
@@ -84,8 +91,8 @@ impl<D: Driver> Supervisor<D> {
         Self {
             telemetry: driver.telemetry(),
             driver,
+            failsafes: Failsafes::new(options, limits.body),
             gate: Gate::new(limits),
-            failsafes: Failsafes::new(options),
             options,
             dry_run,
             now: RobotTime::ZERO,
@@ -97,6 +104,8 @@ impl<D: Driver> Supervisor<D> {
             latch: None,
             stopped: false,
             unconfirmed_stop_at: None,
+ stop_state: StopState::Unconfirmed,
+ standing: Standing::default(),
             exiting: false,
             ground_link_up: true,
             frame_at: None,
@@ -107,14 +116,27 @@ impl<D: Driver> Supervisor<D> {
         }
     }
 
+    pub fn with_chassis(mut self, chassis: Chassis) -> Self {
+        self.gate.fit(chassis);
+        self
+    }
+
+    fn flies(&self) -> bool {
+        self.gate.limits().body.flies()
+    }
+
     pub fn next_report(&mut self) -> Option<Report> {
         self.reports.pop_front()
     }
 
     /// Whether `motion` would be accepted now, if it started at `from`.
-    pub fn preview(&self, from: Situation, motion: &Motion) -> Result<Flight, String> {
+    pub fn preview(&self, from: Situation, motion: &Motion) -> Result<(), String> {
+        self.clear(from, motion).map(drop)
+    }
+
+    fn clear(&self, from: Situation, motion: &Motion) -> Result<Passage, String> {
         self.check_authority(motion)?;
-        self.gate.clear(from, motion)
+        Passage::clear(&self.gate, from, motion)
     }
 
     /// Starts `motion`, whose end comes as a [`Report::Finished`], or says why not.
@@ -125,12 +147,12 @@ impl<D: Driver> Supervisor<D> {
             return Ok(());
         }
         let from = self.situation();
-        let flight = match from {
+        let passage = match from {
             Some(from) if self.telemetry.fresh_fix(self.now).is_some() => {
-                self.gate.clear(from, &motion)?
+                Passage::clear(&self.gate, from, &motion)?
             }
             // Only a landing gets this far without a current position.
-            _ => self.blind_landing(from)?,
+            _ => Passage::Flight(self.blind_landing(from)?),
         };
         self.lift_holds();
         self.exiting = false;
@@ -139,7 +161,10 @@ impl<D: Driver> Supervisor<D> {
             self.reports
                 .push_back(Report::Finished(Ok(Completion::Rehearsed)));
         } else {
-            self.fly(flight, Job::Task(motion));
+            if let Some(from) = from.filter(|_| !self.flies()) {
+                self.standing.note_goal(from.after(&motion).pose);
+            }
+            self.carry_out(passage, Some(Job::Task(motion)));
         }
         Ok(())
     }
@@ -150,6 +175,12 @@ impl<D: Driver> Supervisor<D> {
         }
         if matches!(motion, Motion::Wait(_)) {
             return Ok(());
+        }
+        if self.telemetry.taken_over && !self.flies() {
+            return Err(format!(
+                "the {} has the robot. The operator can say \"resume\" once it is released.",
+                self.telemetry.mode
+            ));
         }
         if self.telemetry.taken_over {
             return Err(
@@ -164,9 +195,11 @@ impl<D: Driver> Supervisor<D> {
                 latch.reason
             ));
         }
-        let landing = *motion == Motion::Land;
+        let landing = self.flies() && *motion == Motion::Land;
         // Coming down is allowed where it is at least what the failsafe calls for.
         let serves = match motion {
+            // A ground robot that cannot see is better off standing than going home.
+            _ if !self.flies() => Response::CarryOn,
             Motion::Land => Response::Land,
             Motion::ReturnHome => Response::Return,
             _ => Response::CarryOn,
@@ -179,13 +212,15 @@ impl<D: Driver> Supervisor<D> {
             return Err(format!("a failsafe is in force: {failsafe}"));
         }
         if !watch::link_is_up(self.now, &self.telemetry) {
-            return Err("nothing is coming from the autopilot. Check its link and power.".into());
+            let peer = watch::peer(self.gate.limits().body);
+return Err(format!("nothing is coming from the {peer}. Check its link and power."));
         }
         if !landing && self.telemetry.fresh_fix(self.now).is_none() {
             return Err(format!("{}. Wait for it.", self.telemetry.missing_estimate));
         }
         match self.stale_camera().filter(|_| serves == Response::CarryOn) {
-            Some(cause) => Err(format!("{cause}. Check the camera, or land.")),
+            Some(cause) if self.flies() => Err(format!("{cause}. Check the camera, or land.")),
+            Some(cause) => Err(format!("{cause}. Check the camera.")),
             None => Ok(()),
         }
     }
@@ -203,6 +238,9 @@ impl<D: Driver> Supervisor<D> {
         let before = std::mem::replace(&mut self.telemetry, self.driver.telemetry());
         self.gate.observe(now, &self.telemetry);
         self.odometer.observe(&self.telemetry);
+        if !self.flies() {
+ self.observe_floor();
+}
 
         self.yield_to_pilot(&before);
         self.advance_job();
@@ -210,8 +248,8 @@ impl<D: Driver> Supervisor<D> {
         self.confirm_stop();
 
         let command = match &self.command {
-            Some((flight, _)) if response != Response::FallSilent => {
-                flight.command(now, &self.telemetry)
+            Some((passage, _)) if response != Response::FallSilent => {
+                passage.command(now, &self.telemetry)
             }
             _ => Command::SILENT,
         };
@@ -230,13 +268,19 @@ impl<D: Driver> Supervisor<D> {
             self.reports
                 .push_back(Report::Finished(Ok(Completion::Confirmed)));
         }
-        let Some((flight, watch)) = &mut self.command else {
+        let Some((passage, watch)) = &mut self.command else {
             return;
         };
         if self.job.is_some() || self.waiting_until.is_some() {
             watch.note_activity(self.now);
         }
-        let state = flight.advance(self.now, &self.telemetry, &self.progress);
+        if self.job.is_some() {
+            self.standing.note_activity(self.now);
+        }
+        let state = passage.advance(self.now, &self.telemetry, &self.progress, &self.gate);
+        if matches!(self.job, Some(Job::Task(Motion::CheckWatchdog))) {
+            self.gate.note_watchdog(matches!(state, FlightState::Finished(_)));
+        }
         let trouble = match state {
             FlightState::Underway => None,
             FlightState::Finished(completion) => {
@@ -245,26 +289,30 @@ impl<D: Driver> Supervisor<D> {
                 }
                 None
             }
-            FlightState::Failed(reason) => Some(reason),
+            FlightState::Failed(reason) => Some(Failure::Aborted(reason)),
+ FlightState::GivenUp(failure) => Some(failure),
             FlightState::Stalled if self.job.is_none() => None,
             FlightState::Stalled => {
-                let cause = "the aircraft is making no progress";
-                self.raised.push((Trigger::NoProgress, cause.into()));
-                Some(format!(
-                    "{cause}. It may be blocked, or the wind too strong."
-                ))
+                let body = self.gate.limits().body;
+                let cause = format!("the {} is making no progress", body.noun());
+                let guess = if body.flies() { "the wind too strong" } else { "its motors off" };
+                self.raised.push((Trigger::NoProgress, cause.clone()));
+                Some(Failure::Aborted(format!("{cause}. It may be blocked, or {guess}.")))
             }
         };
         match (trouble, &self.job) {
-            (Some(reason), Some(Job::Task(_))) => self.abort_task(reason),
-            (Some(reason), Some(Job::HandBack)) => {
+            (Some(failure), Some(Job::Task(_))) => self.end_task(failure),
+            (Some(failure), Some(Job::HandBack)) => {
                 self.halt();
-                self.notify(format!("The pilot still has the aircraft: {reason}"));
+                self.notify(format!("The pilot still has the aircraft: {}", failure.reason()));
             }
-            (Some(reason), Some(Job::Recovery(recovery))) => self.escalate(*recovery, &reason),
+            (Some(failure), Some(Job::Recovery(recovery))) => self.escalate(*recovery, failure.reason()),
             _ => {}
         }
-        let is_held = self.telemetry.commanded || self.telemetry.arming_or_disarming;
+        let is_held = match self.flies() {
+            true => self.telemetry.commanded || self.telemetry.arming_or_disarming,
+            false => !self.standing.needs_no_more_zeros(self.now),
+        };
         if self.job.is_none() && !is_held {
             self.command = None;
         }
@@ -277,7 +325,9 @@ impl<D: Driver> Supervisor<D> {
             self.stale_camera()
                 .map(|cause| (Trigger::CameraStale, cause)),
         );
-        match &mut self.command {
+        // A ground robot with no work is being told to stand still, which answers every cause.
+        let is_at_risk = self.flies() || self.job.is_some();
+        match self.command.as_mut().filter(|_| is_at_risk) {
             Some((_, watch)) => {
                 causes.extend(watch.causes(self.now, &self.telemetry, &self.gate));
                 if !self.ground_link_up {
@@ -287,7 +337,7 @@ impl<D: Driver> Supervisor<D> {
                     ));
                 }
             }
-            None => causes.clear(),
+            None => causes.retain(|(trigger, _)| *trigger == Trigger::NoProgress && !is_at_risk),
         }
         for failsafe in self.failsafes.update(causes, self.command.is_none()) {
             self.fire(&failsafe);
@@ -298,6 +348,7 @@ impl<D: Driver> Supervisor<D> {
             .map(|f| f.rule.response)
             .unwrap_or_default();
         match response {
+            _ if !self.flies() => {}
             Response::FallSilent => self.suspend_recovery(),
             Response::Return | Response::Land => self.recover(response),
             _ if self.exiting && !self.stopped => self.recover(Response::Return),
@@ -324,6 +375,9 @@ impl<D: Driver> Supervisor<D> {
         if rule.reset != Reset::CauseGone || rule.response >= Response::Return {
             self.latch_with(format!("a failsafe fired: {}.", failsafe.cause));
         }
+        if !self.flies() {
+ return self.respond_on_ground(failsafe, text);
+}
         // The autopilot lands without our help, and that serves every failsafe.
         let is_served = rule.response == Response::Return
             && matches!(self.job, Some(Job::Task(Motion::ReturnHome)));
@@ -332,7 +386,7 @@ impl<D: Driver> Supervisor<D> {
         }
     }
 
-    fn fly(&mut self, flight: Flight, job: Job) {
+    fn carry_out(&mut self, passage: Passage, job: Option<Job>) {
         let watch = match self.command.take() {
             Some((_, watch)) => watch,
             None => Watch::new(
@@ -341,23 +395,26 @@ impl<D: Driver> Supervisor<D> {
                 Duration::from_secs_f64(self.options.idle_s),
             ),
         };
-        self.command = Some((flight, watch));
-        self.job = Some(job);
+        self.command = Some((passage, watch));
+        self.job = job;
+        self.standing.note_activity(self.now);
         self.progress = Progress::Working;
         self.unconfirmed_stop_at = None;
     }
 
+    fn flight(&self) -> Option<&Flight> {
+        self.command.as_ref()?.0.flight()
+    }
+
     fn is_landing(&self) -> bool {
-        self.command
-            .as_ref()
-            .is_some_and(|(flight, _)| flight.is_landing())
+        self.flight().is_some_and(Flight::is_landing)
     }
 
     fn halt(&mut self) {
         self.job = None;
         self.progress = Progress::Working;
-        if let Some((flight, _)) = &mut self.command {
-            flight.halt(self.now, &self.telemetry);
+        if let Some((passage, _)) = &mut self.command {
+            passage.halt(self.now, &self.telemetry);
         }
     }
 
@@ -368,8 +425,8 @@ impl<D: Driver> Supervisor<D> {
     fn interrupt_task(&mut self) {
         let remaining = match (&self.job, &self.command, self.waiting_until) {
             (_, _, Some(until)) => Some(Motion::Wait(until.saturating_sub(self.now))),
-            (Some(Job::Task(Motion::Route(_))), Some((flight, _)), _) => {
-                Some(Motion::Route(flight.remaining_route()))
+            (Some(Job::Task(Motion::Route(_))), Some((passage, _)), _) => {
+                Some(Motion::Route(passage.remaining_route()))
             }
             (Some(Job::Task(motion)), _, _) => Some(motion.clone()),
             _ => None,

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Job, Supervisor};
+use super::{Job, StopState, Supervisor};
 use crate::failsafe::{Response, Trigger};
 use crate::gate::Obstacle;
+use crate::ground::Scan;
 use crate::{Driver, Failure, RobotTime};
 
 const AT_REST_M_S: f64 = 0.3;
@@ -22,7 +23,7 @@ pub enum Signal {
     Heard {
         order: bool,
     },
-    /// Return and land, unless a new motion begins. `overriding_stop` is for when the operator asked.
+    /// An aircraft returns and lands, unless a new motion begins. `overriding_stop` is for when the operator asked.
     Exit {
         overriding_stop: bool,
     },
@@ -35,6 +36,8 @@ pub enum Signal {
     Surroundings {
         frame_at: RobotTime,
         obstacles: Vec<Obstacle>,
+        /// For a ground robot: what else the depth image shows to be in its way.
+        floor_scan: Option<Scan>,
     },
 }
 
@@ -58,6 +61,9 @@ impl<D: Driver> Supervisor<D> {
             Signal::Exit { overriding_stop } => {
                 self.interrupt_task();
                 self.exiting = true;
+                if overriding_stop && !self.flies() && self.job.is_some() {
+ self.halt();
+}
                 self.stopped &= !overriding_stop;
             }
             Signal::PlannerFailed(cause) => self.raised.push((Trigger::PlannerFailed, cause)),
@@ -65,10 +71,14 @@ impl<D: Driver> Supervisor<D> {
             Signal::Surroundings {
                 frame_at,
                 obstacles,
+ floor_scan,
             } => {
                 self.frame_at = Some(frame_at);
                 self.gate.note_camera();
                 self.gate.set_obstacles(obstacles);
+                if let Some(scan) = &floor_scan {
+ self.gate.observe_depth(self.now, scan);
+}
                 self.halt_if_blocked();
             }
         }
@@ -76,6 +86,7 @@ impl<D: Driver> Supervisor<D> {
 
     fn stop(&mut self) {
         self.stopped = true;
+        self.stop_state = StopState::Unconfirmed;
         self.latch_with("the operator has stopped the robot.".into());
         self.failsafes.reset_by_operator();
         self.note_operator();
@@ -84,7 +95,9 @@ impl<D: Driver> Supervisor<D> {
             .filter(|f| f.rule.response >= Response::Return)
             .cloned();
         self.interrupt_task();
-        if let Some(failsafe) = overruling {
+        if !self.flies() {
+ self.stop_on_ground();
+ } else if let Some(failsafe) = overruling {
             self.notify(format!("The stop gives way to a failsafe: {failsafe}"));
         } else if self.command.is_none() && self.telemetry.armed {
             self.notify(
@@ -94,9 +107,13 @@ impl<D: Driver> Supervisor<D> {
             if self.job.is_some() {
                 self.halt();
             }
-            self.unconfirmed_stop_at = Some(self.now);
-            self.notify("Stopping. Say \"resume\", or give a new order, to go on.".into());
+            self.await_stop();
         }
+    }
+
+    pub(super) fn await_stop(&mut self) {
+        self.unconfirmed_stop_at = Some(self.now);
+        self.notify("Stopping. Say \"resume\", or give a new order, to go on.".into());
     }
 
     /// A stop is reported as done only once telemetry shows it.
@@ -112,29 +129,40 @@ impl<D: Driver> Supervisor<D> {
         let at_rest = fix.filter(|fix| fix.velocity_m_s.length() <= AT_REST_M_S);
         // A takeoff that is halted low is put back down, and that takes longer.
         let patience = STOP_CONFIRMED_WITHIN * if self.is_landing() { 2 } else { 1 };
-        let text = match at_rest {
-            _ if heard_since && self.telemetry.motors_off() => {
-                "Stopped, with the motors off.".into()
+        let flies = self.flies();
+        let is_held = match flies {
+            true => self.telemetry.airborne && !self.is_landing(),
+            false => self.standing.is_seen_after(stopped_at),
+        };
+        let (state, text) = match at_rest {
+            _ if flies && heard_since && self.telemetry.motors_off() => {
+                (StopState::Confirmed, "Stopped, with the motors off.".into())
             }
-            Some(fix) if self.telemetry.airborne && !self.is_landing() => {
-                format!("Stopped at {}.", fix.pose)
-            }
+            Some(fix) if is_held => (StopState::Confirmed, format!("Stopped at {}.", fix.pose)),
             _ if self.now - stopped_at < patience => return,
             _ => {
+                let ground = self.telemetry.ground;
                 let evidence = match fix {
-                    Some(_) if at_rest.is_some() => "the motors are still running".into(),
+                    Some(_) if flies && at_rest.is_some() => "the motors are still running".into(),
+                    Some(_) if ground.navigating => "Nav2 has not given up its goal".into(),
+                    Some(_) if !flies && self.telemetry.is_base_at_rest() => {
+                        ground.arm_fault.unwrap_or("it has not stayed still").into()
+                    }
                     Some(fix) => format!("it still moves at {:.1} m/s", fix.velocity_m_s.length()),
                     None => self.telemetry.missing_estimate.to_owned(),
                 };
-                format!("The stop is NOT confirmed: {evidence}. Take over with the transmitter.")
+                let advice = if flies { "Take over with the transmitter" } else { "Use the emergency stop" };
+                (StopState::Unconfirmed, format!("The stop is NOT confirmed: {evidence}. {advice}."))
             }
         };
+        self.stop_state = state;
         self.unconfirmed_stop_at = None;
         self.notify(text);
     }
 
+    /// A drive checks its own way at every tick.
     fn halt_if_blocked(&mut self) {
-        let Some((flight, _)) = &self.command else {
+        let Some(flight) = self.flight() else {
             return;
         };
         let Err(reason) = self.gate.recheck(flight, self.telemetry.airborne) else {

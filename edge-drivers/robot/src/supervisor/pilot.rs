@@ -1,4 +1,4 @@
-//! Gives the aircraft up to the pilot, and takes it back on the operator's word.
+//! Gives the robot up to the pilot, and takes it back on the operator's word.
 
 use super::{Job, Supervisor};
 use crate::{Driver, Motion, Telemetry};
@@ -11,17 +11,18 @@ impl<D: Driver> Supervisor<D> {
                 true => format!("took the aircraft, in {}", telemetry.mode),
                 false => "stopped the motors".into(),
             };
-            self.notify(format!(
-                "The pilot, or the autopilot's own failsafe, {deed}. Nothing more is sent until \
-                 you say \"resume\"."
-            ));
+            let news = match self.flies() {
+                true => format!("The pilot, or the autopilot's own failsafe, {deed}"),
+                false => format!("The {} has taken over", telemetry.mode),
+            };
+            self.notify(format!("{news}. Nothing more is sent until you say \"resume\"."));
             self.interrupt_task();
             self.job = None;
             self.command = None;
         }
         // An order given before the pilot armed or changed mode was not given for this flight.
         let changed = (telemetry.armed, telemetry.mode) != (before.armed, before.mode);
-        if changed && telemetry.armed && self.command.is_none() && before.heard_at.is_some() {
+        if changed && self.flies() && telemetry.armed && self.command.is_none() && before.heard_at.is_some() {
             self.latch_with("the pilot is flying the aircraft.".into());
         }
     }
@@ -31,14 +32,17 @@ impl<D: Driver> Supervisor<D> {
         let was_taken_over = self.telemetry.taken_over;
         self.driver.hand_back();
         self.telemetry = self.driver.telemetry();
+        if self.telemetry.taken_over && !self.flies() {
+            return self.notify(format!("The {} still has the robot. Release it, and say \"resume\" again.", self.telemetry.mode));
+        }
         let Some(from) = self
             .situation()
             .filter(|from| was_taken_over && from.airborne)
         else {
             return;
         };
-        match self.preview(from, &Motion::Route(vec![from.pose])) {
-            Ok(flight) => self.fly(flight, Job::HandBack),
+        match self.clear(from, &Motion::Route(vec![from.pose])) {
+            Ok(hold) => self.carry_out(hold, Some(Job::HandBack)),
             Err(reason) => self.notify(format!(
                 "The pilot keeps the aircraft until an order moves it: {reason}"
             )),

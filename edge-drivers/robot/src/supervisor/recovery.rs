@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 
+use super::passage::Passage;
 use super::{Job, Supervisor};
 use crate::failsafe::Response;
 use crate::gate::Flight;
@@ -55,6 +56,9 @@ impl<D: Driver> Supervisor<D> {
     }
 
     pub(super) fn escalate(&mut self, failed: Recovery, reason: &str) {
+        if !self.flies() {
+            return self.give_up_return(reason);
+        }
         let must_land = self
             .failsafes
             .ruling()
@@ -105,7 +109,7 @@ impl<D: Driver> Supervisor<D> {
             Recovery::LandAnywhere => Ok(self.gate.emergency_landing(last_known)),
         };
         match cleared {
-            Ok(flight) => self.fly(flight, Job::Recovery(recovery)),
+            Ok(flight) => self.carry_out(Passage::Flight(flight), Some(Job::Recovery(recovery))),
             Err(_) if recovery == Recovery::WayHome => {
                 self.notify(
                     "There is no clear way home. Landing on the nearest clear ground.".into(),

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use crate::failsafe::Trigger;
 use crate::gate::Gate;
-use crate::{RobotTime, Telemetry};
+use crate::{Body, RobotTime, Telemetry};
 
 const LINK_LOST_AFTER: Duration = Duration::from_secs(3);
 const POSITION_LOST_AFTER: Duration = Duration::from_secs(6);
 /// Beyond an aircraft's ordinary error when it holds a point on the fence itself.
 const BREACH_M: f64 = 1.0;
+const GROUND_BREACH_M: f64 = 0.1;
 /// Planning the way home around zones is too much work for every tick.
 const BATTERY_CHECK_EVERY: Duration = Duration::from_secs(1);
 
@@ -19,7 +20,12 @@ pub(super) fn link_is_up(now: RobotTime, telemetry: &Telemetry) -> bool {
         .is_some_and(|at| now - at < LINK_LOST_AFTER)
 }
 
-/// Lives for as long as we command the aircraft.
+/// What is at the other end of the link.
+pub(super) fn peer(body: Body) -> &'static str {
+    if body.flies() { "autopilot" } else { "robot" }
+}
+
+/// Lives for as long as we command the robot.
 #[derive(Debug)]
 pub(super) struct Watch {
     idle_limit: Duration,
@@ -58,7 +64,7 @@ impl Watch {
     ) -> Vec<(Trigger, String)> {
         if !link_is_up(now, telemetry) {
             self.link_up_since = now;
-            let cause = format!("nothing has come from the autopilot for {LINK_LOST_AFTER:?}");
+            let cause = format!("nothing has come from the {} for {LINK_LOST_AFTER:?}", peer(gate.limits().body));
             return vec![(Trigger::AutopilotLinkLost, cause)];
         }
         [
@@ -67,6 +73,7 @@ impl Watch {
             self.fence(now, telemetry, gate),
             self.battery(now, telemetry, gate),
             self.idle(now),
+            telemetry.ground.scan_fault.map(|fault| (Trigger::ScanStale, fault.into())),
         ]
         .into_iter()
         .flatten()
@@ -107,11 +114,12 @@ impl Watch {
     ) -> Option<(Trigger, String)> {
         let breach_m = gate.breach_m(telemetry.fresh_fix(now)?.pose.position);
         self.least_breach_m = self.least_breach_m.min(breach_m);
-        if breach_m - self.least_breach_m < BREACH_M {
+        let body = gate.limits().body;
+        if breach_m - self.least_breach_m < if body.flies() { BREACH_M } else { GROUND_BREACH_M } {
             return None;
         }
         self.least_breach_m = breach_m;
-        let cause = format!("the aircraft is {breach_m:.1} m outside its limits");
+        let cause = format!("the {} is {breach_m:.1} m outside its limits", body.noun());
         Some((Trigger::FenceBreach, cause))
     }
 
@@ -121,13 +129,13 @@ impl Watch {
         telemetry: &Telemetry,
         gate: &Gate,
     ) -> Option<(Trigger, String)> {
-        if now < self.next_battery_check || !telemetry.airborne {
+        let flies = gate.limits().body.flies();
+        if now < self.next_battery_check || flies && !telemetry.airborne {
             return None;
         }
         self.next_battery_check = now + BATTERY_CHECK_EVERY;
         let Some(percent) = telemetry.battery_percent else {
-            return self
-                .had_battery_reading
+            return (flies && self.had_battery_reading)
                 .then(|| (Trigger::BatteryLow, "the battery reading was lost".into()));
         };
         if percent <= gate.limits().battery_reserve_percent / 2.0 {

@@ -4,7 +4,7 @@ use leo_robot::failsafe::Trigger::*;
 use leo_robot::failsafe::{Failsafe, FailsafeOptions, Failsafes, Reset, Response, Trigger};
 
 fn table() -> Failsafes {
-    Failsafes::new(FailsafeOptions::default())
+    Failsafes::new(FailsafeOptions::default(), leo_robot::Body::Aircraft)
 }
 
 /// One tick in the air. Returns what has just fired.

@@ -1,14 +1,18 @@
 //! The stated defaults, and what a config may change.
 
-use leo_robot::Limits;
+use leo_robot::{Body, Limits, LimitsTable};
 use leo_robot::gate::Gate;
 use serde_json::{Value, json};
 
 use crate::site::*;
 
 fn parse(table: Value) -> Result<Limits, String> {
-    let limits: Limits = serde_json::from_value(table).map_err(|error| error.to_string())?;
-    limits.check().map(|()| limits)
+    parse_for(Body::Aircraft, table)
+}
+
+fn parse_for(body: Body, table: Value) -> Result<Limits, String> {
+    let table: LimitsTable = serde_json::from_value(table).map_err(|error| error.to_string())?;
+    table.for_body(body)
 }
 
 #[test]
@@ -21,10 +25,16 @@ fn an_aircraft_has_the_stated_defaults() {
 
 #[test]
 fn a_ground_robot_has_the_stated_defaults() {
-    let limits = Limits::ground_robot();
-    assert_eq!(limits.check(), Ok(()));
+    let limits = parse_for(Body::Car, json!({})).unwrap();
+    assert_eq!((limits.radius_m, limits.obstacle_distance_m), (0.35, 0.05));
     assert_eq!(limits.local_fence(), Some(circle(0.0, 0.0, 50.0)));
-    assert_eq!((limits.speed_m_s, limits.person_distance_m), (0.5, 2.0));
+    assert_eq!((limits.speed_m_s, limits.person_distance_m), (0.5, 0.4));
+}
+
+#[test]
+fn a_limit_that_the_robot_could_not_keep_is_an_error() {
+    assert_refused(parse_for(Body::Dog, json!({"ceiling_m": 3})), "ceiling_m applies only to an aircraft");
+    assert_refused(parse(json!({"turn_deg_s": 30})), "turn_deg_s applies only to a ground robot");
 }
 
 #[test]

@@ -5,7 +5,6 @@ mod bench;
 mod envelope;
 mod failsafe;
 mod flight;
-mod ground_robot;
 mod halting;
 mod landing;
 mod limits;

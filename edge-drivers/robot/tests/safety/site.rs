@@ -15,6 +15,7 @@ pub fn pose([x, y, z]: Point) -> Pose {
 
 pub fn hovering(at: Point) -> Situation {
     Situation {
+        body: leo_robot::Body::Aircraft,
         pose: pose(at),
         airborne: true,
         geo_origin: None,

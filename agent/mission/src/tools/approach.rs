@@ -1,0 +1,84 @@
+//! Where a ground robot stands in order to be at something.
+
+use glam::DVec2;
+use leo_arm::Arm;
+use leo_perception::Object;
+use leo_robot::Pose;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::grasp::PUT_AHEAD_M;
+use super::objects::{check_distance, facing, reach_m, stand_off};
+use crate::Scene;
+
+/// Kept beyond the gate's own distance, as a box grows a little when seen from nearer.
+const SPARE_M: f64 = 0.2;
+/// From what is put down to the far side of the gripper that holds it.
+const HAND_M: f64 = 0.1;
+/// Nothing larger is carried.
+const PORTABLE_M: f64 = 0.5;
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Relation {
+    #[default]
+    To,
+    Beside,
+    Facing,
+    PickUp,
+}
+
+/// Go to or beside a known object or place, to where the arm can pick_up the object, or only turn
+/// to be facing it. object is an id or a name. next_to picks the one that is next to another
+/// thing. distance_m is how far short of it the robot's centre stops.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GoTo {
+    object: String,
+    relation: Option<Relation>,
+    next_to: Option<String>,
+    distance_m: Option<f64>,
+}
+
+pub fn go_to(args: GoTo, scene: &Scene, arm: Option<&Arm>) -> Result<Pose, String> {
+    check_distance(args.distance_m)?;
+    let object = scene.find(&args.object, args.next_to.as_deref())?;
+    let start = scene.start_pose();
+    let from_object = (start.position - object.position).truncate();
+    let gap_m = args.distance_m.unwrap_or_else(|| usual_gap_m(&object, scene, arm));
+    let at_gap = |side: DVec2| stand_off(scene, &object, side, |side| reach_m(&object, side, gap_m));
+    let for_grasp = || arm.and_then(|arm| grasping_pose(scene, &object, arm));
+    Ok(match args.relation.unwrap_or_default() {
+        Relation::Facing => facing(scene, &object, start.position),
+        Relation::Beside => at_gap(-from_object.perp()),
+        Relation::To if args.distance_m.is_some() => at_gap(from_object),
+        Relation::To if object.is_place => start.at(object.position.with_z(0.0)),
+        Relation::To => for_grasp().unwrap_or_else(|| at_gap(from_object)),
+        Relation::PickUp if arm.is_none() => return Err("This robot has no arm.".into()),
+        Relation::PickUp => for_grasp().ok_or_else(|| {
+            format!("Failed: the arm cannot pick up {} from any place on the floor.", object.id)
+        })?,
+    })
+}
+
+/// With an arm, it leaves room to put something down in between.
+fn usual_gap_m(object: &Object, scene: &Scene, arm: Option<&Arm>) -> f64 {
+    let clearance_m = match object.is_person() {
+        true => scene.limits.person_distance_m,
+        false => scene.limits.obstacle_distance_m,
+    };
+    let ahead_m = arm.map_or(0.0, |_| PUT_AHEAD_M + HAND_M);
+    ahead_m.max(scene.limits.radius_m) + clearance_m + SPARE_M
+}
+
+pub(super) fn is_portable(object: &Object) -> bool {
+    !object.is_place && !object.is_person() && object.size_m.max_element() <= PORTABLE_M
+}
+
+/// Where the base should stand for `object` to be in the middle of the arm's reach.
+pub(super) fn grasping_pose(scene: &Scene, object: &Object, arm: &Arm) -> Option<Pose> {
+    let ahead_m = arm.standing_distance_m(object.position.z, object.size_m);
+    let ahead_m = ahead_m.filter(|_| is_portable(object))?;
+    let from_object = (scene.start_pose().position - object.position).truncate();
+    Some(stand_off(scene, object, from_object, |_| ahead_m))
+}

@@ -1,0 +1,320 @@
+//! Picking things up and putting them down.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use glam::{DVec2, DVec3};
+use leo_arm::{Arm, ArmStep, Block, Grip, Joints, PlanError, Workspace};
+use leo_perception::{Bounds, Object, is_called};
+use leo_robot::ground::ArmState;
+use leo_robot::{Failure, Motion, gate};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::approach::{grasping_pose, is_portable};
+use crate::{Context, Observation, Scene, ToolError};
+
+pub(super) const PUT_AHEAD_M: f64 = 0.5;
+/// With no object named, how far from the robot's centre and its nose one is looked for.
+const IN_FRONT: (f64, f64) = (1.0, 50.0);
+/// The map's points within this distance become thin posts for the arm to keep clear of.
+const POSTS_WITHIN_M: f64 = 1.2;
+const POST_M: f64 = 0.02;
+/// A point this near a named thing belongs to it.
+const SAME_THING_M: f64 = 0.08;
+
+/// The arm, and what was last taken in its gripper.
+#[derive(Clone)]
+pub struct Hand {
+    arm: Arc<Arm>,
+    load: Arc<Mutex<Option<Load>>>,
+}
+
+#[derive(Clone)]
+struct Load {
+    id: String,
+    name: String,
+    grip: Grip,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Grasp,
+    Put,
+}
+
+/// Pick up an object that is in the arm's reach (use go_to first), or put down what is held, on
+/// the floor just ahead. Without object, grasp takes what is in front.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Grasp {
+    action: Action,
+    object: Option<String>,
+}
+
+/// Fold the arm back, keeping hold of what it carries. The base moves only with the arm folded.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rest {}
+
+impl Hand {
+    pub fn new(arm: Arc<Arm>) -> Self {
+        Self {
+            arm,
+            load: Arc::default(),
+        }
+    }
+
+    pub async fn arm_grasp(self, args: Grasp, context: Context) -> Result<Observation, ToolError> {
+        let wanted = args.object.as_deref();
+        let load = self.held(&context).await?;
+        let is_wanted = |load: &Load| {
+            wanted.is_none_or(|name| load.id.is_empty() || is_called(name, &load.name) || is_called(name, &load.id))
+        };
+        let result = match (args.action, load) {
+            (Action::Grasp, None) => self.pick_up(wanted, &context).await,
+            // A stop came between closing and folding.
+            (Action::Grasp, Some(load)) if is_wanted(&load) && !self.arm.is_tucked(&state(&context)?.joints) => {
+                self.fold(&context).await?;
+                self.confirm(&load, &context)
+            }
+            (Action::Put, Some(load)) if is_wanted(&load) => self.put_down(&load, &context).await,
+            (_, Some(load)) => Err(format!(
+                "Failed: the gripper holds the {}. To free it, use put with no object.",
+                load.name
+            )
+            .into()),
+            (Action::Put, None) => Err("Failed: the gripper holds nothing.".to_owned().into()),
+        };
+        result.map(Into::into)
+    }
+
+    pub async fn arm_rest(self, _: Rest, context: Context) -> Result<Observation, ToolError> {
+        self.fold(&context).await.map(Into::into)
+    }
+
+    fn load(&self) -> MutexGuard<'_, Option<Load>> {
+        self.load.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Fingers that are found half open are closed to find out, as opening them might drop
+    /// something.
+    async fn held(&self, context: &Context) -> Result<Option<Load>, ToolError> {
+        if context.status().dry_run {
+            return Ok(self.load().clone());
+        }
+        let is_unknown = self.load().is_none();
+        if is_unknown && state(context)?.is_gripping() {
+            match perform(context, "close the gripper", vec![ArmStep::Close]).await {
+                Ok(_) => {
+                    *self.load() = Some(Load {
+                        id: String::new(),
+                        name: "thing that was in it".into(),
+                        grip: Grip::unknown(),
+                    });
+                }
+                Err(ToolError::Motion(Failure::Aborted(_))) if !state(context)?.is_gripping() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let is_gripping = state(context)?.is_gripping();
+        self.load().take_if(|_| !is_gripping);
+        Ok(self.load().clone())
+    }
+
+    async fn pick_up(&self, wanted: Option<&str>, context: &Context) -> Result<String, ToolError> {
+        context.look().await?;
+        let (object, grasp) = {
+            let scene = context.scene()?;
+            let object = match wanted {
+                Some(name) => scene.find(name, None)?,
+                None => in_front(&scene)?,
+            };
+            if !is_portable(&object) {
+                return Err(format!("Failed: {} is nothing that the arm can carry.", object.id).into());
+            }
+            let block = Block {
+                name: object.id.clone(),
+                centre: object.position,
+                size_m: object.size_m,
+            };
+            let plan = self.plan(context, Some(&object.id), move |arm, from, workspace| {
+                arm.plan_grasp(from, &block, workspace)
+            });
+            let grasp = plan.await?.map_err(|error| match (&error, grasping_pose(&scene, &object, &self.arm)) {
+                (PlanError::OutOfReach, Some(pose)) => format!(
+                    "Failed: {} is out of the arm's reach. The base should stand at x={:.2} \
+                     y={:.2} yaw={:.0}, where go_to with relation pick_up takes it.",
+                    object.id, pose.position.x, pose.position.y, pose.yaw_deg
+                ),
+                _ => format!("Failed: {} cannot be picked up: {error}", object.id),
+            })?;
+            (object, grasp)
+        };
+        let load = Load {
+            id: object.id.clone(),
+            name: object.name.clone(),
+            grip: grasp.grip,
+        };
+        *self.load() = Some(load.clone());
+        let _taken = ForgetOnceTaken::new(&object, context)?;
+        let outcome = perform(context, &format!("pick up {}", object.id), grasp.steps).await;
+        match outcome {
+            Ok(result) if context.status().dry_run => Ok(result),
+            Ok(_) => self.confirm(&load, context),
+            Err(error @ ToolError::Motion(Failure::Aborted(_))) if !state(context)?.is_gripping() => {
+                self.withdraw(context).await;
+                Err(format!("{error} Nothing is held. Look again, and go_to it anew.").into())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn confirm(&self, load: &Load, context: &Context) -> Result<String, ToolError> {
+        match state(context)?.is_gripping() {
+            true => Ok(format!("Picked up the {}. The gripper holds it.", load.name)),
+            false => Err(format!("Failed: the {} slipped out of the gripper.", load.name).into()),
+        }
+    }
+
+    async fn put_down(&self, load: &Load, context: &Context) -> Result<String, ToolError> {
+        let pose = measured_pose(context)?;
+        let ahead_m = PUT_AHEAD_M.max(context.limits.radius_m + context.limits.obstacle_distance_m);
+        let place = pose.position + (DVec2::from_angle(pose.yaw_deg.to_radians()) * ahead_m).extend(0.0);
+        let grip = load.grip.clone();
+        let plan = self.plan(context, Some(&load.id), move |arm, from, workspace| {
+            arm.plan_put(from, place, &grip, workspace)
+        });
+        let steps = plan.await?.map_err(|error| {
+            format!("Failed: nothing can be put down here: {error} Move back, or turn to a free side.")
+        })?;
+        let at = format!("x={:.1} y={:.1}", place.x, place.y);
+        let result = perform(context, &format!("PUT DOWN the {} at {at}", load.name), steps).await?;
+        *self.load() = None;
+        Ok(match context.status().dry_run {
+            true => result,
+            false => format!("Put the {} down at {at}.", load.name),
+        })
+    }
+
+    async fn fold(&self, context: &Context) -> Result<String, ToolError> {
+        let steps = self.way_to_rest(context).await?;
+        perform(context, "fold the arm", steps).await
+    }
+
+    async fn way_to_rest(&self, context: &Context) -> Result<Vec<ArmStep>, ToolError> {
+        let id = self.load().as_ref().map(|load| load.id.clone());
+        let plan = self.plan(context, id.as_deref(), |arm, from, workspace| arm.plan_rest(from, workspace));
+        Ok(plan.await?.map_err(|error| format!("Failed: the arm cannot be folded: {error}"))?)
+    }
+
+    /// Folding back was part of the grasp that the operator approved.
+    async fn withdraw(&self, context: &Context) {
+        if let (Ok(steps), Ok(from)) = (self.way_to_rest(context).await, context.situation()) {
+            let purpose = "fold the arm".into();
+            let motion = Motion::Arm { purpose, steps };
+            context.approve(&[(from, &motion)]);
+            context.perform(motion).await.ok();
+        }
+    }
+
+    /// Runs `plan` off the mission's thread. `touched` is the id of the thing being handled.
+    async fn plan<T: Send + 'static>(
+        &self,
+        context: &Context,
+        touched: Option<&str>,
+        plan: impl FnOnce(&Arm, &Joints, &Workspace) -> T + Send + 'static,
+    ) -> Result<T, ToolError> {
+        let (arm, from) = (Arc::clone(&self.arm), state(context)?.joints);
+        let workspace = surroundings(context, touched)?;
+        let planned = tokio::task::spawn_blocking(move || plan(&arm, &from, &workspace));
+        Ok(planned.await.map_err(|_| "Failed: planning the arm's path crashed.".to_owned())?)
+    }
+}
+
+/// However a grasp ends, a thing that is in the gripper is no longer where it was seen, nor
+/// where the camera saw it on its way up.
+struct ForgetOnceTaken<'a> {
+    object: &'a Object,
+    others: Vec<String>,
+    context: &'a Context,
+}
+
+impl<'a> ForgetOnceTaken<'a> {
+    fn new(object: &'a Object, context: &'a Context) -> Result<Self, String> {
+        let memory = context.eyes()?.memory();
+        let ids = memory.objects().iter().map(|known| known.id.clone());
+        Ok(Self {
+            object,
+            others: ids.filter(|id| *id != object.id).collect(),
+            context,
+        })
+    }
+}
+
+impl Drop for ForgetOnceTaken<'_> {
+    fn drop(&mut self) {
+        let is_taken = state(self.context).is_ok_and(|state| state.is_gripping());
+        let Some(eyes) = self.context.eyes.as_ref().filter(|_| is_taken) else {
+            return;
+        };
+        for known in eyes.memory().objects() {
+            if known.name == self.object.name && !self.others.contains(&known.id) {
+                eyes.forget(&known.id).ok();
+            }
+        }
+    }
+}
+
+async fn perform(context: &Context, purpose: &str, steps: Vec<ArmStep>) -> Result<String, ToolError> {
+    let purpose = purpose.into();
+    context.perform(Motion::Arm { purpose, steps }).await
+}
+
+fn state(context: &Context) -> Result<ArmState, Failure> {
+    let ground = context.status().telemetry.ground;
+    let fault = ground.arm_fault.unwrap_or("the arm's joints are unknown");
+    let state = ground.arm.filter(|_| ground.arm_fault.is_none());
+    state.ok_or_else(|| Failure::Refused(format!("{}.", fault.trim_end_matches('.'))))
+}
+
+/// An arm needs the centimetres that a [`Scene`]'s pose rounds away.
+fn measured_pose(context: &Context) -> Result<leo_robot::Pose, Failure> {
+    let measured = crate::prompt::reported_pose(&context.status());
+    measured.map_or_else(|| context.situation().map(|at| at.pose), Ok)
+}
+
+fn surroundings(context: &Context, touched: Option<&str>) -> Result<Workspace, Failure> {
+    let pose = measured_pose(context)?;
+    let obstacles = context.eyes.as_ref().map(|eyes| eyes.obstacles()).unwrap_or_default();
+    let mut workspace = gate::workspace(&context.limits, &obstacles, pose);
+    workspace.things.retain(|thing| Some(thing.name.as_str()) != touched);
+    let is_unnamed = |at: &DVec2| {
+        let is_part_of = |o: &gate::Obstacle| {
+            Bounds::around(o.centre, o.size_m).distance_m(at.extend(o.centre.z)) <= SAME_THING_M
+        };
+        at.distance(pose.position.truncate()) <= POSTS_WITHIN_M && !obstacles.iter().any(is_part_of)
+    };
+    let points = context.robot.floor_map().points_near(pose.position.truncate(), POSTS_WITHIN_M);
+    let height_m = context.limits.height_m;
+    workspace.things.extend(points.into_iter().filter(is_unnamed).map(|at| Block {
+        name: "an obstacle".into(),
+        centre: at.extend(height_m / 2.0),
+        size_m: DVec3::new(POST_M, POST_M, height_m),
+    }));
+    Ok(workspace)
+}
+
+fn in_front(scene: &Scene) -> Result<Object, String> {
+    let pose = scene.situation.pose;
+    let towards = |object: &Object| (object.position - pose.position).truncate();
+    let is_in_front = |object: &&Object| {
+        let off_rad = DVec2::from_angle(pose.yaw_deg.to_radians()).angle_to(towards(object));
+        is_portable(object) && towards(object).length() <= IN_FRONT.0 && off_rad.abs().to_degrees() <= IN_FRONT.1
+    };
+    let known = scene.memory.iter().flat_map(|memory| memory.objects());
+    let nearest = known.filter(is_in_front).min_by_key(|object| towards(object).length().to_bits());
+    nearest.cloned().ok_or_else(|| {
+        "Failed: nothing to pick up is seen in front. Name the object, and go_to it first.".into()
+    })
+}
