@@ -1,0 +1,3 @@
+import { retryWithToken } from "./token.js";
+
+retryWithToken();
