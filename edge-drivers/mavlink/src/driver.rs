@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use leo_robot::gate::Command;
-use leo_robot::{Driver, Progress, RobotTime, Telemetry};
+use leo_robot::{Driver, Progress, RobotTime, Telemetry, Topic};
 use mavlink::dialects::common::{HEARTBEAT_DATA, MavAutopilot, MavMessage, MavState, MavType};
 use mavlink::{MavHeader, Message};
 
 use crate::firmware::Firmware;
+use crate::go_switch::GoSwitch;
 use crate::sequences::Sequencer;
+use crate::traffic::Traffic;
 use crate::vehicle::Vehicle;
 use crate::wire::{OUR_COMPONENT, Wire};
 use crate::{DriverOptions, Link};
@@ -32,6 +34,8 @@ pub struct MavlinkDriver<L> {
     found_at: RobotTime,
     /// Other autopilots heard, by system id, and why each cannot be flown, if so.
     others: Vec<(u32, Option<String>)>,
+    go_switch: Option<GoSwitch>,
+    traffic: Traffic,
 }
 
 impl<L: Link> MavlinkDriver<L> {
@@ -44,6 +48,8 @@ impl<L: Link> MavlinkDriver<L> {
             sequencer: None,
             found_at: RobotTime::ZERO,
             others: Vec::new(),
+            go_switch: options.go_channel.map(GoSwitch::new),
+            traffic: Traffic::default(),
         }
     }
 
@@ -99,11 +105,18 @@ impl<L: Link> MavlinkDriver<L> {
             return;
         };
         sequencer.streams.saw(message.message_id());
+        self.traffic.saw(self.now, message);
         let (before, reboots) = (sequencer.vehicle.beat, sequencer.vehicle.reboots);
         sequencer
             .vehicle
             .on_message(self.now, header.sequence, message);
-        if reboots != sequencer.vehicle.reboots {
+        let has_rebooted = reboots != sequencer.vehicle.reboots;
+        match &mut self.go_switch {
+            Some(switch) if has_rebooted => switch.distrust(self.now),
+            Some(switch) => switch.on_message(self.now, message),
+            None => {}
+        }
+        if has_rebooted {
             sequencer
                 .notices
                 .push("The autopilot has restarted.".into());
@@ -228,7 +241,13 @@ impl<L: Link> Driver for MavlinkDriver<L> {
             mode: vehicle.firmware.mode_name(vehicle.beat.value.custom_mode),
             commanded: authority.has_aircraft(self.now),
             taken_over: authority.taken_over,
+            go_signal: self.go_switch.as_ref().and_then(|go| go.is_on(self.now)),
+            ..Telemetry::default()
         }
+    }
+
+    fn topics(&self) -> Vec<Topic> {
+        self.traffic.topics(self.now)
     }
 
     fn command(&mut self, now: RobotTime, command: &Command) -> Progress {

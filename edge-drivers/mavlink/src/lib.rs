@@ -9,6 +9,7 @@ mod commands;
 mod driver;
 mod estimate;
 mod firmware;
+mod go_switch;
 pub mod link;
 mod options;
 mod payload;
@@ -16,6 +17,7 @@ mod preflight;
 mod sequences;
 mod status_text;
 mod streams;
+mod traffic;
 mod vehicle;
 mod wire;
 

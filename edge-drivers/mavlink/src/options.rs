@@ -12,4 +12,6 @@ pub struct DriverOptions {
     pub waive_failsafe_check: bool,
     pub waive_battery_check: bool,
     pub payload: Option<Payload>,
+    /// The transmitter's channel, from 1, whose switch is the go signal.
+    pub go_channel: Option<u8>,
 }

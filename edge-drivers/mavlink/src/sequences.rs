@@ -53,7 +53,11 @@ pub(crate) struct Sequencer {
 impl Sequencer {
     pub fn new(vehicle: Vehicle, options: DriverOptions) -> Self {
         Self {
-            streams: Streams::new(vehicle.firmware, watches_servo(&options, vehicle.firmware)),
+            streams: Streams::new(
+                vehicle.firmware,
+                watches_servo(&options, vehicle.firmware),
+                options.go_channel.is_some(),
+            ),
             vehicle,
             commands: Commands::default(),
             authority: Authority::default(),

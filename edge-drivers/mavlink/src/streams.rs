@@ -8,7 +8,8 @@ use leo_robot::RobotTime;
 use mavlink::MessageData;
 use mavlink::dialects::common::{
     ATTITUDE_DATA, EXTENDED_SYS_STATE_DATA, HEARTBEAT_DATA, HOME_POSITION_DATA,
-    LOCAL_POSITION_NED_DATA, MavCmd, MavMessage, SERVO_OUTPUT_RAW_DATA, SYS_STATUS_DATA,
+    LOCAL_POSITION_NED_DATA, MavCmd, MavMessage, RC_CHANNELS_DATA, SERVO_OUTPUT_RAW_DATA,
+    SYS_STATUS_DATA,
 };
 
 use crate::commands::Request;
@@ -34,7 +35,7 @@ pub(crate) struct Streams {
 }
 
 impl Streams {
-    pub fn new(firmware: Firmware, with_servos: bool) -> Self {
+    pub fn new(firmware: Firmware, with_servos: bool, with_rc: bool) -> Self {
         let wanted = [
             (LOCAL_POSITION_NED_DATA::ID, 20),
             (ATTITUDE_DATA::ID, 20),
@@ -44,6 +45,7 @@ impl Streams {
         // The pilot's mode switch shows in nothing else. PX4 will not send them any faster.
         let heartbeats = (firmware == Firmware::ArduPilot).then_some((HEARTBEAT_DATA::ID, 10));
         let servos = with_servos.then_some((SERVO_OUTPUT_RAW_DATA::ID, 4));
+        let rc = with_rc.then_some((RC_CHANNELS_DATA::ID, 10));
         let stream = |(message_id, rate_hz)| Stream {
             message_id,
             rate_hz,
@@ -55,6 +57,7 @@ impl Streams {
                 .into_iter()
                 .chain(heartbeats)
                 .chain(servos)
+                .chain(rc)
                 .map(stream)
                 .collect(),
             checked_at: None,

@@ -4,6 +4,7 @@
 mod failsafes;
 mod flying;
 mod hostile;
+mod listening;
 mod operator;
 mod preflight;
 mod rig;

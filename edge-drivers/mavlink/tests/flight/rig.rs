@@ -182,6 +182,7 @@ impl Rig {
         self.signal(Signal::Surroundings {
             frame_at: self.now,
             obstacles,
+            floor_scan: None,
         });
     }
 
