@@ -20,6 +20,14 @@ pub enum EventKind {
     },
     Task {
         text: String,
+        /// Who ordered it. Absent for the robot's own terminal.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
+    },
+    /// The planner that answers from here on, and why.
+    Planner {
+        name: String,
+        reason: String,
     },
     /// A piece of the text being written. The whole follows as a `thought` or an `answer`, unless
     /// the model is interrupted.
@@ -44,6 +52,9 @@ pub enum EventKind {
     /// What the operator said, other than a new task.
     Operator {
         text: String,
+        /// Who said it. Absent for the robot's own terminal.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
     },
     /// The planner's question, or a plan that awaits approval. The next line typed answers it.
     Question {

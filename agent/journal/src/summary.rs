@@ -74,7 +74,7 @@ impl Summary {
         self.span_s = Some((start.min(t), end.max(t)));
         let Entry::Event(event) = entry else { return };
         match &event.kind {
-            EventKind::Task { text } => self.tasks.push(TaskSummary {
+            EventKind::Task { text, .. } => self.tasks.push(TaskSummary {
                 text: text.clone(),
                 outcome: None,
             }),

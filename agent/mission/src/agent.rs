@@ -1,4 +1,4 @@
-//! Takes orders one after another, and sees the aircraft down before it returns.
+//! Takes orders one after another, and sees the robot at rest before it returns.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -8,9 +8,9 @@ use leo_events::{EventKind, Outcome};
 use leo_perception::Perception;
 use leo_planner::Planner;
 use leo_robot::control::Robot;
-use leo_robot::{Limits, Signal};
+use leo_robot::{Limits, Signal, Status};
 
-use crate::operator::{Order, Request};
+use crate::operator::{JobOptions, JobReport, Order, Request};
 use crate::task::{Suspended, Task};
 use crate::{Budgets, Events, History, Inbox, Prompt, Toolbox};
 
@@ -19,6 +19,8 @@ pub enum Lifetime {
     /// Until the first order is over. A stopped one is not over while the operator can resume it.
     OneTask,
     UntilInputEnds,
+    /// Until a signal or Ctrl-D, for orders that come by other ways than standard input.
+    UntilTold,
 }
 
 pub struct Agent {
@@ -52,19 +54,25 @@ impl Agent {
         let mut leaving = false;
         loop {
             if let Some(order) = self.inbox.start_order() {
-                self.carry_out(order, &mut record).await;
-                self.inbox.finish_order();
+                let report = match order.job {
+                    Some(options) => Some(self.do_job(order, options, &mut record).await),
+                    None => {
+                        self.carry_out(order, &mut record).await;
+                        None
+                    }
+                };
+                self.inbox.finish_order(report);
                 leaving = false;
                 continue;
             }
             let status = self.robot.current_status().await;
             let may_be_resumed = status.stopped && !status.recovering;
-            let finished = lifetime == Lifetime::OneTask && !may_be_resumed;
-            if !leaving && (finished || self.inbox.input_ended() || self.inbox.exit_requested()) {
+            let lifetime = self.inbox.shorten(lifetime);
+            if !leaving && self.inbox.is_time_to_leave(lifetime, may_be_resumed) {
                 leaving = true;
                 self.leave().await;
             }
-            let one_task = lifetime == Lifetime::OneTask;
+            let one_task = lifetime == Lifetime::OneTask && may_be_resumed;
             let change = self.robot.wait_until(|now| match leaving {
                 true => now.may_exit,
                 false => one_task && now.recovering,
@@ -73,6 +81,7 @@ impl Agent {
                 biased;
                 () = self.inbox.changed() => {}
                 status = change => if leaving || status.is_none() {
+                    self.inbox.close();
                     self.warn_if_airborne();
                     return record.first_outcome;
                 },
@@ -81,8 +90,10 @@ impl Agent {
     }
 
     fn warn_if_airborne(&self) {
-        let telemetry = self.robot.status().telemetry;
-        if telemetry.airborne {
+        let Status {
+            body, telemetry, ..
+        } = self.robot.status();
+        if body.flies() && telemetry.airborne {
             self.events.safety(format!(
                 "The aircraft is still in the air, last heard in {}. leo is not flying it, and \
                  leaves it to its pilot and the autopilot's own failsafes.",
@@ -96,21 +107,61 @@ impl Agent {
             overriding_stop: false,
         });
         let status = self.robot.current_status().await;
-        if status.stopped && !status.recovering && !status.may_exit {
+        if status.may_exit {
+            return;
+        }
+        if !status.body.flies() {
+            self.events.status("Stopping before exit.");
+        } else if status.stopped && !status.recovering {
             self.events.safety(
                 "The stop holds. With nobody to lift it, the aircraft returns once it has been \
                  idle for too long.",
             );
-        } else if !status.may_exit {
+        } else {
             self.events.status("Returning and landing before exit.");
         }
     }
 
+    /// A job is never resumed: whoever submitted it has been told that it ended.
+    async fn do_job(
+        &mut self,
+        order: Order,
+        options: JobOptions,
+        record: &mut Record,
+    ) -> JobReport {
+        let mut events = self.events.subscribe();
+        let kept = options
+            .off_record
+            .then(|| std::mem::take(&mut self.history));
+        let task = Task::new(self, order);
+        if AssertUnwindSafe(task.run()).catch_unwind().await.is_err() {
+            self.hold_after_panic();
+        }
+        if let Some(history) = kept {
+            self.history = history;
+        }
+        let status = self.robot.status();
+        if !status.stopped && !status.telemetry.taken_over {
+            record.suspended = None;
+        }
+        JobReport::of(std::iter::from_fn(|| events.try_recv().ok()))
+    }
+
+    fn hold_after_panic(&self) {
+        self.robot.signal(Signal::Pause);
+        self.events
+            .safety("The mission loop panicked. Holding position.");
+    }
+
     async fn carry_out(&mut self, order: Order, record: &mut Record) {
-        let resuming = order.request == Request::Resume;
+        let request = order.request;
+        let resuming = request == Request::Resume;
         let is_first = record.first_outcome.is_none() || (resuming && record.first_is_suspended);
         let task = if resuming {
-            self.events.emit(EventKind::Operator { text: order.text });
+            self.events.emit(EventKind::Operator {
+                text: order.text,
+                by: order.by,
+            });
             let status = self.robot.status();
             let Some(suspended) = record
                 .suspended
@@ -123,13 +174,11 @@ impl Agent {
             };
             Task::resume(self, suspended)
         } else {
-            Task::new(self, order.text, order.request)
+            Task::new(self, order)
         };
         // Tools catch their own panics. This is for the loop's, which must not skip the landing.
         let Ok(ending) = AssertUnwindSafe(task.run()).catch_unwind().await else {
-            self.robot.signal(Signal::Pause);
-            self.events
-                .safety("The mission loop panicked. Holding position.");
+            self.hold_after_panic();
             record.first_outcome.get_or_insert(Outcome::Failed);
             return;
         };
@@ -137,7 +186,7 @@ impl Agent {
             record.first_outcome = Some(ending.outcome);
         }
         // A question in between leaves a stopped task waiting. An order takes its place.
-        let question = order.request
+        let question = request
             == Request::Plan {
                 may_lift_stop: false,
             };

@@ -1,11 +1,11 @@
 //! The one stream of events, and those who read it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leo_events::{Event, EventKind};
 use leo_planner::{Reply, Request};
 use leo_robot::{Pose, Status};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
 use crate::History;
 
@@ -30,8 +30,8 @@ pub trait Sink: Send + Sync {
 pub struct Events {
     sinks: Arc<[Arc<dyn Sink>]>,
     clock: watch::Receiver<Status>,
-    /// Held while an event is stamped and handed out, so that every sink sees the same order.
-    order: Arc<Mutex<()>>,
+    /// Held while an event is stamped and handed out, so that every reader sees the same order.
+    subscribers: Arc<Mutex<Vec<mpsc::UnboundedSender<Event>>>>,
 }
 
 impl Events {
@@ -39,14 +39,30 @@ impl Events {
         Self {
             sinks: sinks.into(),
             clock,
-            order: Arc::default(),
+            subscribers: Arc::default(),
         }
     }
 
     pub fn emit(&self, kind: EventKind) {
-        let _in_order = self.order.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut subscribers = self.subscribers();
         let event = Event { kind, t: self.t() };
         self.each(|sink| sink.event(&event));
+        if !matches!(event.kind, EventKind::Delta { .. }) {
+            subscribers.retain(|subscriber| subscriber.send(event.clone()).is_ok());
+        }
+    }
+
+    /// Every event from now on, but for deltas. They pile up until read, so keep reading.
+    pub fn subscribe(&self) -> mpsc::UnboundedReceiver<Event> {
+        let (subscriber, events) = mpsc::unbounded_channel();
+        self.subscribers().push(subscriber);
+        events
+    }
+
+    fn subscribers(&self) -> MutexGuard<'_, Vec<mpsc::UnboundedSender<Event>>> {
+        self.subscribers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn status(&self, text: impl Into<String>) {

@@ -16,7 +16,7 @@ fn main() -> std::io::Result<()> {
     let terminal = Terminal::start(format, move |input| drop(sender.send(input)))?;
     eprintln!("started");
     let operator = |text| Event {
-        kind: EventKind::Operator { text },
+        kind: EventKind::Operator { text, by: None },
         t: 0.0,
     };
     for input in inputs {

@@ -102,6 +102,18 @@ impl Terminal {
         Ok(terminal)
     }
 
+    /// Shows events on standard error, and leaves standard input and output to a protocol.
+    pub fn on_standard_error(format: Format) -> io::Result<Self> {
+        tty::refuse_suspension()?;
+        let stderr = File::from(io::stderr().as_fd().try_clone_to_owned()?);
+        Ok(Self {
+            events: printer::spawn(stderr, format)?,
+            echo: None,
+            keyboard: None,
+            finished: Arc::default(),
+        })
+    }
+
     /// Queues the event. It never waits for the output.
     pub fn show(&self, event: &Event) {
         self.events.post(event);

@@ -69,8 +69,13 @@ impl Block {
         let (label, style, body) = match &event.kind {
             EventKind::Delta { .. } => return None,
             EventKind::Status { text } => ("status", plain.dim(), text.clone()),
-            EventKind::Task { text } => ("task", plain.bold(), text.clone()),
-            EventKind::Operator { text } => ("operator", plain.bold(), text.clone()),
+            EventKind::Task { text, by } => ("task", plain.bold(), signed(text, by)),
+            EventKind::Planner { name, reason } => (
+                "planner",
+                in_colour(Color::DarkCyan),
+                format!("{name}: {reason}"),
+            ),
+            EventKind::Operator { text, by } => ("operator", plain.bold(), signed(text, by)),
             EventKind::Thought { text } => ("thought", plain, text.clone()),
             EventKind::Action { tool, args } => {
                 ("action", in_colour(Color::Blue), call_text(tool, args))
@@ -144,6 +149,13 @@ impl Block {
         } else {
             text.to_owned()
         }
+    }
+}
+
+fn signed(text: &str, by: &Option<String>) -> String {
+    match by {
+        Some(by) => format!("[{by}] {text}"),
+        None => text.to_owned(),
     }
 }
 

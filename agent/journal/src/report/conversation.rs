@@ -28,12 +28,17 @@ pub(super) fn draw(flight: &Flight) -> Markup {
 
 fn row(kind: &EventKind, action_number: usize) -> Option<(&'static str, Markup)> {
     let said = |label, text: &str| (label, html! { (text.trim()) });
+    let signed = |label, text: &str, by: &Option<String>| {
+        let words = html! { (text.trim()) @if let Some(by) = by { small { "by " (by) } } };
+        (label, words)
+    };
     Some(match kind {
         EventKind::Delta { .. } => return None,
         EventKind::Status { text } => said("status", text),
-        EventKind::Task { text } => said("task", text),
+        EventKind::Task { text, by } => signed("task", text, by),
+        EventKind::Planner { name, reason } => ("planner", html! { b { (name) } ": " (reason) }),
         EventKind::Thought { text } => said("thought", text),
-        EventKind::Operator { text } => said("operator", text),
+        EventKind::Operator { text, by } => signed("operator", text, by),
         EventKind::Question { text } => said("question", text),
         EventKind::Answer { text } => said("answer", text),
         EventKind::Observation { ok: true, text, .. } => said("observed", text),

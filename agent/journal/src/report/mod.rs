@@ -18,7 +18,8 @@ pub fn html_report(flight: &Flight) -> String {
     let fence_radius_m = flight.header["fence_radius_m"]
         .as_f64()
         .filter(|radius| *radius > 0.0);
-    let title = format!("Flight {}", flight.sequence);
+    let noun = if track.is_flat() { "Run" } else { "Flight" };
+    let title = format!("{noun} {}", flight.sequence);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -50,7 +51,9 @@ pub fn html_report(flight: &Flight) -> String {
                 } @else {
                     div.plots {
                         section { h2 { "Path from above" } (map::draw(&track, fence_radius_m)) }
-                        section { h2 { "Altitude" } (altitude::draw(&track)) }
+                        @if !track.is_flat() {
+                            section { h2 { "Altitude" } (altitude::draw(&track)) }
+                        }
                     }
                 }
                 section { h2 { "Conversation" } (conversation::draw(flight)) }
@@ -79,7 +82,7 @@ fn figures(flight: &Flight, summary: &Summary, track: &Track) -> Markup {
         ),
         (
             "Highest",
-            metres(poses().map(|pose| pose.z).reduce(f64::max)),
+            metres(poses().map(|pose| pose.z).reduce(f64::max)).filter(|_| !track.is_flat()),
         ),
         ("Fastest", top_speed.map(|speed| format!("{speed:.1} m/s"))),
         (
@@ -145,6 +148,13 @@ impl Track {
             steps,
             failsafes,
         }
+    }
+
+    /// Whether the robot kept to one level, as a ground robot does.
+    fn is_flat(&self) -> bool {
+        const LEVEL_M: f64 = 0.4;
+        let is_level = |point: &Point| point.pose.z.abs() <= LEVEL_M;
+        !self.points.is_empty() && self.points.iter().all(is_level)
     }
 
     /// The `points` attribute of the track's line. Time spent standing still costs no points.

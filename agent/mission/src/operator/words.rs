@@ -169,6 +169,13 @@ impl Consent {
 }
 
 impl Shortcut {
+    pub fn tool(self) -> &'static str {
+        match self {
+            Self::Land => crate::tools::LAND,
+            Self::Return => crate::tools::RETURN_HOME,
+        }
+    }
+
     fn of(words: &[String]) -> Option<Self> {
         is_one_of(words, LAND)
             .then_some(Self::Land)
@@ -203,6 +210,13 @@ impl Vocabulary {
             self.meaning(line),
             Meaning::Text { .. } | Meaning::Stop(Some(AfterStop::Text))
         )
+    }
+
+    /// The tool that a bare "land" or "return" stands for.
+    pub fn shortcut_tool(line: &str) -> Option<&'static str> {
+        let all = words(line);
+        let shortcut = Shortcut::of(&all).filter(|_| !is_question(line, &all));
+        shortcut.map(Shortcut::tool)
     }
 
     pub(crate) fn meaning(&self, line: &str) -> Meaning {

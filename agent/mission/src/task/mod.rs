@@ -8,18 +8,19 @@ use std::time::Duration;
 
 use leo_events::{EventKind, Outcome};
 use leo_planner::{Message, ToolCall};
-use leo_robot::{Motion, Status};
+use leo_robot::{Motion, Situation, Status};
 use serde_json::json;
 
 use crate::budget::ProgressMeter;
 use crate::events::rounded;
-use crate::operator::Request;
+use crate::operator::{Order, Request};
 use crate::prompt::{describe_state, reported_pose};
 use crate::{Agent, Context, direct_call};
 
 /// A stopped task, as "resume" takes it up again.
 pub(crate) struct Suspended {
     text: String,
+    by: Option<String>,
     request: Request,
     work: Work,
     last_failure: Option<(String, String)>,
@@ -36,9 +37,8 @@ impl Suspended {
 /// Too high for a stop to put it back down.
 fn is_flying(status: &Status) -> bool {
     const CLEAR_OF_GROUND_M: f64 = 0.6;
-    status
-        .situation
-        .is_some_and(|at| at.airborne && at.pose.position.z.abs() > CLEAR_OF_GROUND_M)
+    let is_clear = |at: Situation| at.airborne && at.pose.position.z.abs() > CLEAR_OF_GROUND_M;
+    status.body.flies() && status.situation.is_some_and(is_clear)
 }
 
 /// Calls that are yet to be made.
@@ -47,7 +47,7 @@ struct Work {
     thought: String,
     calls: Vec<ToolCall>,
     /// What is left of the first call's motion, so that a resumed move is not made twice over.
-    remaining: Option<Motion>,
+    remaining: Option<calls::Unfinished>,
 }
 
 pub(crate) struct Ending {
@@ -68,7 +68,10 @@ pub(crate) struct Task<'a> {
     agent: &'a mut Agent,
     context: Context,
     text: String,
+    by: Option<String>,
     request: Request,
+    /// The agent's history is a scratch one, which is not to be stored.
+    off_record: bool,
     resumed: bool,
     work: Work,
     began: Status,
@@ -83,7 +86,7 @@ pub(crate) struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(agent: &'a mut Agent, text: String, request: Request) -> Self {
+    pub fn new(agent: &'a mut Agent, order: Order) -> Self {
         Self {
             context: Context {
                 robot: agent.robot.clone(),
@@ -97,10 +100,15 @@ impl<'a> Task<'a> {
             },
             began: agent.robot.status(),
             agent,
-            text,
-            request,
+            text: order.text,
+            by: order.by,
+            request: order.request,
+            off_record: order.job.is_some_and(|options| options.off_record),
             resumed: false,
-            work: Work::default(),
+            work: Work {
+                calls: order.call.into_iter().collect(),
+                ..Work::default()
+            },
             steps: 0,
             tokens: 0,
             path: Vec::new(),
@@ -111,11 +119,12 @@ impl<'a> Task<'a> {
     }
 
     pub fn resume(agent: &'a mut Agent, suspended: Suspended) -> Self {
+        let order = Order::spoken(suspended.by.as_deref(), &suspended.text, suspended.request);
         Self {
             resumed: true,
             work: suspended.work,
             last_failure: suspended.last_failure,
-            ..Self::new(agent, suspended.text, suspended.request)
+            ..Self::new(agent, order)
         }
     }
 
@@ -123,6 +132,7 @@ impl<'a> Task<'a> {
         self.began = self.agent.robot.current_status().await;
         self.agent.events.emit(EventKind::Task {
             text: self.text.clone(),
+            by: self.by.clone(),
         });
         self.agent.history.begin_task();
         self.record_words(match self.resumed {
@@ -176,12 +186,15 @@ impl<'a> Task<'a> {
     /// The call that the operator typed, if the order needs no planner.
     fn typed_call(&self) -> Result<Option<ToolCall>, Cut> {
         match self.request {
-            Request::Direct => direct_call::parse(&self.text[1..], &self.agent.toolbox)
-                .map(Some)
-                .map_err(Cut::failed),
+            Request::Direct | Request::Call => {
+                direct_call::parse(&self.text[1..], &self.agent.toolbox)
+                    .map(Some)
+                    .map_err(Cut::failed)
+            }
             Request::Shortcut { tool } => {
-                // Starting the motors still takes a confirmation.
-                if let Some(from) = self.began.situation.filter(|from| from.airborne) {
+                // Starting an aircraft's motors still takes a confirmation.
+                let is_under_way = |from: &Situation| from.airborne || !self.began.body.flies();
+                if let Some(from) = self.began.situation.filter(is_under_way) {
                     self.context
                         .approve(&[(from, &Motion::Land), (from, &Motion::ReturnHome)]);
                 }
@@ -250,6 +263,9 @@ impl<'a> Task<'a> {
     }
 
     fn store_history(&self) {
+        if self.off_record {
+            return;
+        }
         self.agent
             .events
             .each(|sink| sink.history(&self.agent.history));
@@ -291,6 +307,7 @@ impl<'a> Task<'a> {
         let has_more = !self.work.calls.is_empty() || matches!(self.request, Request::Plan { .. });
         let suspended = (outcome == Outcome::Stopped && has_more).then_some(Suspended {
             text: self.text,
+            by: self.by,
             request: self.request,
             work: self.work,
             last_failure: self.last_failure,
