@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use zenoh::internal::runtime::{Runtime, RuntimeBuilder, ZRuntime};
 use zenoh::{Session, Wait};
@@ -59,6 +59,7 @@ impl Bridge {
             Place::Embedded {
                 domain: config.domain_id()?,
                 distro: config.distro_name(),
+                started: Instant::now(),
             }
         } else {
             Place::Running {

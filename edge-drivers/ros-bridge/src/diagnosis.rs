@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use crate::graph::DISCOVERY_TIME;
 use crate::query::Query;
 use crate::wire::Wire;
 use crate::{Bridge, Endpoint, Error, Graph, Role, lock};
@@ -13,27 +14,25 @@ const MAX_SUGGESTIONS: usize = 3;
 
 /// Where the bridge runs.
 pub enum Place {
-    Embedded { domain: u32, distro: String },
-    Running { endpoint: String },
+    Embedded {
+        domain: u32,
+        distro: String,
+        started: Instant,
+    },
+    Running {
+        endpoint: String,
+    },
     Private,
 }
 
-/// What the bridge sees of DDS while it routes nothing.
-#[derive(Clone, Copy, Default)]
-struct Sighting {
-    /// Programs that announce ROS nodes.
-    ros_programs: usize,
-    /// The nodes whose announcements it understood.
-    nodes: usize,
-}
-
+/// Since when a bridge that routes nothing has seen more ROS programs than it knows nodes.
 #[derive(Default)]
-pub struct Survey(Arc<Mutex<Sighting>>);
+pub struct Survey(Arc<Mutex<Option<Instant>>>);
 
 impl Survey {
     /// Asks in the background, so that an explanation never waits.
     pub fn keep_fresh(&self, wire: &Arc<Wire>) {
-        let (sighting, wire) = (self.0.clone(), wire.clone());
+        let (unread_since, wire) = (self.0.clone(), wire.clone());
         thread::spawn(move || {
             let count = |path| {
                 let mut query = Query::admin(&wire, path);
@@ -45,14 +44,11 @@ impl Survey {
                 }
             };
             while !wire.is_closing() {
-                if wire.graph().endpoints().next().is_none() {
-                    let ros_programs = count("dds/*/writer/*/ros_discovery_info");
-                    let nodes = count("node/**");
-                    *lock(&sighting) = Sighting {
-                        ros_programs,
-                        nodes,
-                    };
-                }
+                let has_unread = wire.graph().endpoints().next().is_none()
+                    && count("dds/*/writer/*/ros_discovery_info") > count("node/**");
+                let mut since = lock(&unread_since);
+                *since = has_unread.then(|| since.unwrap_or_else(Instant::now));
+                drop(since);
                 thread::sleep(SURVEY_PERIOD);
             }
         });
@@ -148,11 +144,11 @@ impl Bridge {
     }
 
     fn empty_graph_cause(&self) -> String {
-        let Sighting {
-            ros_programs,
-            nodes,
-        } = *lock(&self.survey().0);
-        match (self.place(), ros_programs > nodes) {
+        let unread_since = *lock(&self.survey().0);
+        if unread_since.is_some_and(|since| since.elapsed() < DISCOVERY_TIME) {
+            return "ROS nodes are running, and are still being discovered".into();
+        }
+        match (self.place(), unread_since.is_some()) {
             (Place::Private, _) => "the simulator offers nothing".into(),
             (Place::Embedded { distro, .. }, true) => {
                 let other = if distro.as_str() < "iron" { "\"jazzy\" or \"kilted\"" } else { "\"humble\"" };

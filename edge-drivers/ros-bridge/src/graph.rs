@@ -2,12 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::time::{Duration, Instant};
 
 use crate::names::{Names, unescape};
 
 pub(crate) const ALL_TOKENS: &str = "@/*/@ros2_lv/**";
 /// Begins the id in the tokens by which we ask a bridge for a route. A bridge's id is hexadecimal.
 pub(crate) const OWN_ID_PREFIX: &str = "leo";
+
+/// Fast DDS sends its nodes' announcements, and a latched topic's history, at its next heartbeat,
+/// and those are 3 s apart.
+pub(crate) const DISCOVERY_TIME: Duration = Duration::from_secs(4);
 
 /// What a ROS node is to a name: we subscribe to a `Publisher`, and publish to a `Subscriber`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +61,8 @@ pub struct Endpoint {
     pub ros_type: String,
     /// The Zenoh id of the bridge that sees it.
     pub(crate) bridge: String,
+    /// When a transient-local endpoint appeared.
+    pub(crate) latched_since: Option<Instant>,
 }
 
 /// A snapshot of the ROS graph.
@@ -105,7 +112,7 @@ impl Graph {
             [_, bridge, ..] if bridge.starts_with(OWN_ID_PREFIX) => return,
             [_, bridge, _] if alive => _ = self.bridges.insert(bridge.to_owned()),
             [_, bridge, _] => _ = self.bridges.remove(bridge),
-            [_, bridge, _, code, key, ros_type, ..] => {
+            [_, bridge, _, code, key, ros_type, ref qos @ ..] => {
                 let Some(role) = Role::ALL.into_iter().find(|role| role.code() == code) else {
                     return;
                 };
@@ -115,6 +122,8 @@ impl Graph {
                     None => (format!("/{key}"), &mut self.elsewhere),
                 };
                 if alive {
+                    let durability = qos.first().and_then(|qos| qos.split(':').nth(2));
+                    let latched_since = (durability == Some("1")).then(Instant::now);
                     let (ros_type, bridge) = (unescape(ros_type), bridge.to_owned());
                     table.insert(
                         token.to_owned(),
@@ -123,6 +132,7 @@ impl Graph {
                             role,
                             ros_type,
                             bridge,
+                            latched_since,
                         },
                     );
                 } else {

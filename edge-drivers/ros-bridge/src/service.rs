@@ -30,7 +30,7 @@ impl<T: Clone> PendingCall<T> {
 impl Bridge {
     /// Calls a service, if all its servers are on Cyclone DDS. That takes a moment to learn, so a
     /// refusal ([`Error::Middleware`]) comes from [`PendingCall::poll`]. The timeout is in real
-    /// time, and a private bridge has none.
+    /// time, and a private bridge has none. Dropping the call withdraws it, unless it has left.
     pub fn call(
         &self,
         service: &str,
@@ -132,6 +132,10 @@ impl Call {
 
 impl Exchange for Call {
     fn advance(&mut self) -> bool {
+        // The caller has given up, perhaps for a stop, so what is unsent stays so.
+        if Arc::strong_count(&self.outcome) == 1 {
+            return true;
+        }
         let result = self.result();
         let ended = result.is_some();
         *lock(&self.outcome) = result;

@@ -10,7 +10,8 @@ use zenoh::qos::CongestionControl;
 use zenoh::sample::{Locality, Sample};
 use zenoh_ext::{AdvancedSubscriberBuilderExt, HistoryConfig};
 
-use crate::graph::OWN_ID_PREFIX;
+use crate::diagnosis::Place;
+use crate::graph::{DISCOVERY_TIME, OWN_ID_PREFIX};
 use crate::lane::Lane;
 use crate::names::{check_type, token};
 use crate::traffic::Meter;
@@ -41,13 +42,29 @@ pub struct Subscription {
     name: String,
     inbox: Arc<Inbox>,
     declared: Vec<Declared>,
-    _bridge: Bridge,
+    meter: Arc<Meter>,
+    bridge: Bridge,
 }
 
 impl Subscription {
     /// The full ROS name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether silence so far proves nothing, because a latched message may be on its way: DDS
+    /// is still finding nodes, or has only just found a latched publisher. It lasts some seconds.
+    pub fn awaits_history(&self) -> bool {
+        let is_recent = |since: Instant| since.elapsed() < DISCOVERY_TIME;
+        let graph = self.bridge.graph();
+        let mut publishers = graph.named(&self.name, Role::Publisher);
+        let is_new = publishers.any(|found| found.latched_since.is_some_and(is_recent));
+        self.meter.is_unused()
+            && match self.bridge.place() {
+                Place::Embedded { started, .. } => is_new || is_recent(*started),
+                Place::Running { .. } => is_new,
+                Place::Private => false,
+            }
     }
 
     /// The oldest message that is still kept.
@@ -170,7 +187,8 @@ impl Bridge {
     fn listen(&self, name: &str, depth: usize, latched: bool) -> Result<Subscription, Error> {
         let (name, wire) = (self.resolve(name)?, self.wire());
         let inbox = Arc::<Inbox>::default();
-        let (filling, meter) = (inbox.clone(), self.traffic().meter(&name, Role::Publisher));
+        let meter = self.traffic().meter(&name, Role::Publisher);
+        let (filling, counting) = (inbox.clone(), meter.clone());
         let keep = move |sample: Sample| {
             let (payload, now) = (sample.payload(), Instant::now());
             if payload.len() > MAX_MESSAGE_BYTES {
@@ -179,13 +197,13 @@ impl Bridge {
                     sample.key_expr()
                 );
             }
-            meter.count(now);
             let mut messages = lock(&filling.messages);
             if messages.len() == depth {
                 messages.pop_front();
             }
             messages.push_back((payload.clone(), now));
             filling.filled.notify_all();
+            counting.count(now);
         };
         let key = wire.names.key(&name);
         let declared = wire.declare(move |session| -> zenoh::Result<Box<dyn Send>> {
@@ -208,7 +226,8 @@ impl Bridge {
             name,
             inbox,
             declared: vec![declared],
-            _bridge: self.clone(),
+            meter,
+            bridge: self.clone(),
         })
     }
 }

@@ -34,6 +34,10 @@ impl Meter {
         times.push_back(now);
     }
 
+    pub fn is_unused(&self) -> bool {
+        lock(&self.0).is_empty()
+    }
+
     fn rate_and_age(&self, now: Instant) -> (f64, Option<Duration>) {
         let times = lock(&self.0);
         let (Some(&first), Some(&last)) = (times.front(), times.back()) else {

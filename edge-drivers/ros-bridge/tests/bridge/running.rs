@@ -40,11 +40,15 @@ fn config(endpoint: &str) -> BridgeConfig {
     }
 }
 
-fn with_action_server() -> (Bridge, Session, Server) {
+pub fn connected() -> (Bridge, Session) {
     let endpoint = free_endpoint();
     let session = router(&endpoint);
+    (Bridge::open(&config(&endpoint)).unwrap(), session)
+}
+
+fn with_action_server() -> (Bridge, Session, Server) {
+    let (bridge, session) = connected();
     let server = Server::new(&session, CYCLONE_DDS);
-    let bridge = Bridge::open(&config(&endpoint)).unwrap();
     eventually(|| bridge.check_server("/go", Role::ActionServer).ok());
     (bridge, session, server)
 }
@@ -93,8 +97,7 @@ fn it_finds_a_bridge_that_starts_later_and_again_after_a_restart() {
 #[test]
 fn publishing_outruns_a_stalled_bridge_and_closing_delivers_the_last_message() {
     const COUNT: u32 = 2000;
-    let endpoint = free_endpoint();
-    let session = router(&endpoint);
+    let (bridge, session) = connected();
     let (sender, received) = mpsc::sync_channel(0);
     let stall = move |sample: zenoh::sample::Sample| {
         _ = sender.send(sample.payload().to_bytes()[4..8].to_vec())
@@ -108,7 +111,6 @@ fn publishing_outruns_a_stalled_bridge_and_closing_delivers_the_last_message() {
     let _topic = robot
         .announce(Role::Subscriber, "/cmd_vel", "a/msg/B")
         .unwrap();
-    let bridge = Bridge::open(&config(&endpoint)).unwrap();
     let publisher = bridge.publisher("/cmd_vel").unwrap();
     eventually(|| publisher.has_subscriber().then_some(()));
 

@@ -54,6 +54,31 @@ fn every_call_is_judged_by_the_servers_of_that_moment() {
 }
 
 #[test]
+fn a_call_that_is_dropped_during_the_check_is_never_sent() {
+    let (bridge, session) = crate::running::connected();
+    let requests = session.declare_queryable("beep").wait().unwrap();
+    let key = "@/a1/ros2/dds/0110/reader/0110/rq/beepRequest";
+    let admin = session.declare_queryable(key).wait().unwrap();
+    let token = session
+        .liveliness()
+        .declare_token("@/a1/@ros2_lv/SS/beep/a§srv§B");
+    let _token = token.wait().unwrap();
+    let call = |value| crate::eventually(|| bridge.call("/beep", cdr(&[value]), LIMIT).ok());
+    let vouch = |inquiry: zenoh::query::Query| inquiry.reply(key, "{}").wait().unwrap();
+
+    let dropped = call(1);
+    let inquiry = admin.recv().unwrap();
+    drop(dropped);
+    vouch(inquiry);
+    let _kept = call(2);
+    vouch(admin.recv().unwrap());
+    assert_eq!(
+        requests.recv().unwrap().payload().unwrap().to_bytes(),
+        cdr(&[2])
+    );
+}
+
+#[test]
 fn a_server_that_drops_the_request_is_reported() {
     let (bridge, session) = Bridge::private();
     let robot = StandIn::new(&session).unwrap();
