@@ -58,14 +58,36 @@ impl TryFrom<Table> for CameraConfig {
         Ok(Self {
             source: table.source,
             lens,
-            mount: Mount {
+            mount: Mount::from(MountTable {
                 position_m: table.position_m,
-                pan_deg: table.pan_deg.0,
-                tilt_deg: table.tilt_deg.0,
-                roll_deg: table.roll_deg.0,
-            },
+                pan_deg: table.pan_deg,
+                tilt_deg: table.tilt_deg,
+                roll_deg: table.roll_deg,
+            }),
             latency: Duration::from_secs_f64(table.latency_s.0),
         })
+    }
+}
+
+/// A mount in a table of its own, for a camera whose lens is known in another way.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct MountTable {
+    #[serde(deserialize_with = "position_m")]
+    position_m: DVec3,
+    pan_deg: Within<-180, 180>,
+    tilt_deg: Within<-90, 90>,
+    roll_deg: Within<-180, 180>,
+}
+
+impl From<MountTable> for Mount {
+    fn from(table: MountTable) -> Self {
+        Self {
+            position_m: table.position_m,
+            pan_deg: table.pan_deg.0,
+            tilt_deg: table.tilt_deg.0,
+            roll_deg: table.roll_deg.0,
+        }
     }
 }
 

@@ -6,6 +6,8 @@ use serde::Deserialize;
 
 use crate::{CameraError, MAX_SIDE_PX};
 
+const AHEAD_FROM_CAMERA: DMat3 = DMat3::from_cols(DVec3::NEG_Y, DVec3::NEG_Z, DVec3::X);
+
 /// A pinhole camera without distortion. As in OpenCV and ROS, `cx` and `cy` count from the
 /// centre of the first pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -116,7 +118,8 @@ impl Lens {
 }
 
 /// Where the camera is on the body. With all angles zero it looks straight ahead, upright.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "crate::config::MountTable")]
 pub struct Mount {
     /// Forward, left and up from the point whose position the robot reports.
     pub position_m: DVec3,
@@ -129,11 +132,21 @@ pub struct Mount {
 }
 
 impl Mount {
+    pub fn from_transform(body_from_camera: DAffine3) -> Self {
+        let turned = body_from_camera.matrix3 * AHEAD_FROM_CAMERA.transpose();
+        let (pan, tilt, roll) = turned.to_euler(EulerRot::ZYX);
+        Self {
+            position_m: body_from_camera.translation,
+            pan_deg: pan.to_degrees(),
+            tilt_deg: tilt.to_degrees(),
+            roll_deg: roll.to_degrees(),
+        }
+    }
+
     pub fn body_from_camera(&self) -> DAffine3 {
         let [pan, tilt, roll] = [self.pan_deg, self.tilt_deg, self.roll_deg].map(f64::to_radians);
         let turned = DMat3::from_euler(EulerRot::ZYX, pan, tilt, roll);
-        let ahead_from_camera = DMat3::from_cols(DVec3::NEG_Y, DVec3::NEG_Z, DVec3::X);
-        DAffine3::from_mat3_translation(turned * ahead_from_camera, self.position_m)
+        DAffine3::from_mat3_translation(turned * AHEAD_FROM_CAMERA, self.position_m)
     }
 
     pub fn world_from_camera(&self, position: DVec3, world_from_body: DQuat) -> DAffine3 {
