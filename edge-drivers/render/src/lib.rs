@@ -4,6 +4,7 @@
 //! [`simulated_camera`] puts one behind the ordinary camera interface, in lockstep with the
 //! simulator.
 
+mod body;
 mod depth_sensor;
 mod ground;
 mod lockstep;
@@ -15,9 +16,12 @@ mod renderer;
 mod shapes;
 mod stage;
 
+pub use body::{Body, mount};
 use glam::DVec3;
 use leo_camera::Mount;
-pub use lockstep::{BoxSource, Shutter, simulated_camera, simulated_camera_of_width};
+pub use lockstep::{
+    BoxSource, Shutter, simulated_camera, simulated_camera_of_width, simulated_camera_on,
+};
 pub use moment::Moment;
 pub use renderer::{Renderer, Shot};
 

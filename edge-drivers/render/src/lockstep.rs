@@ -9,7 +9,7 @@ use leo_camera::{Camera, CameraError, Frame};
 use leo_robot::RobotTime;
 use leo_sim::{Truth, World};
 
-use crate::{DEFAULT_WIDTH_PX, DETECTOR_LABEL, Moment, RenderError, Renderer, VisibleBox};
+use crate::{Body, DEFAULT_WIDTH_PX, DETECTOR_LABEL, Moment, RenderError, Renderer, VisibleBox};
 
 const PERIOD: Duration = Duration::from_millis(200);
 const LONGEST_LAG: Duration = Duration::from_millis(400);
@@ -17,7 +17,7 @@ const LONGEST_LAG: Duration = Duration::from_millis(400);
 const TELEMETRY_LEAD: Duration = Duration::from_millis(160);
 
 enum Exposure {
-    Good(RobotTime, Moment),
+    Good(RobotTime, Box<Moment>),
     Failed,
 }
 
@@ -51,12 +51,20 @@ pub fn simulated_camera(
     simulated_camera_of_width(world, DEFAULT_WIDTH_PX)
 }
 
-/// A real detector does better on pictures as wide as its input.
 pub fn simulated_camera_of_width(
     world: &World,
     width_px: u32,
 ) -> Result<(Shutter, impl Camera + use<>, BoxSource), RenderError> {
-    let renderer = Renderer::new(world, width_px)?;
+    simulated_camera_on(Body::Aircraft, world, width_px)
+}
+
+/// A real detector does better on pictures as wide as its input.
+pub fn simulated_camera_on(
+    body: Body,
+    world: &World,
+    width_px: u32,
+) -> Result<(Shutter, impl Camera + use<>, BoxSource), RenderError> {
+    let renderer = Renderer::on(body, world, width_px)?;
     let shared = Arc::<Shared>::default();
     let boxes = BoxSource {
         shared: Arc::clone(&shared),
@@ -84,7 +92,7 @@ impl Shutter {
         state.waiting_deadline.get_or_insert(now + LONGEST_LAG);
         state.waiting = Some(match truth.camera_stale {
             true => Exposure::Failed,
-            false => Exposure::Good(now, truth.into()),
+            false => Exposure::Good(now, Box::new(truth.into())),
         });
         self.0.exposed.notify_all();
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{DQuat, DVec3, EulerRot};
-use leo_sim::Truth;
+use leo_sim::{GroundTruth, Truth};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Moment {
@@ -14,6 +14,8 @@ pub struct Moment {
     /// The centres of the movable objects and the payload, by name.
     pub centres: BTreeMap<String, [f64; 3]>,
     pub holding: Option<String>,
+    /// A ground robot's posture, arm and load.
+    pub ground: Option<GroundTruth>,
 }
 
 impl Moment {
@@ -35,6 +37,7 @@ impl From<&Truth> for Moment {
             t_s: truth.t,
             centres: truth.objects.clone(),
             holding: truth.holding.clone(),
+            ground: truth.ground.clone(),
             ..Self::posed(position, truth.yaw, truth.pitch, truth.roll)
         }
     }

@@ -2,30 +2,23 @@
 
 use glam::{Affine3A, DQuat, DVec3, Vec3};
 use image::RgbImage;
-use leo_camera::{DepthImage, Frame, Intrinsics, Mount};
+use leo_camera::{DepthImage, Frame, Intrinsics};
 use leo_robot::RobotTime;
 use leo_sim::World;
 
 use crate::{
-    MOUNT, Moment, RenderError, VisibleBox,
+    Body, Moment, RenderError, VisibleBox, body,
     depth_sensor::DepthSensor,
     ground::{self, Patch, Paving},
     mesh::{Finish, Mesh},
     paint::{self, Coverage, Look, SUN, Surface},
     raster::{Canvas, Viewpoint},
-    shapes,
     stage::{self, Prop},
 };
 
 const FOV_DEG: f64 = 90.0;
 /// No detector could name anything from fewer pixels.
 const FEWEST_PIXELS: usize = 8;
-const FOLLOWER: Mount = Mount {
-    position_m: DVec3::new(-2.4, 0.0, 1.3),
-    pan_deg: 0.0,
-    tilt_deg: 22.0,
-    roll_deg: 0.0,
-};
 
 /// A frame from the robot's camera, and what is in it.
 pub struct Shot {
@@ -38,23 +31,28 @@ pub struct Shot {
 pub struct Renderer {
     props: Vec<Prop>,
     patches: Vec<Patch>,
-    aircraft: Mesh,
+    body: Body,
     lens: Intrinsics,
     sensor: DepthSensor,
     canvas: Canvas,
 }
 
 impl Renderer {
-    /// Pictures are 10:7, which makes the field of view 90° by 70°.
+    /// On the aircraft.
     pub fn new(world: &World, width_px: u32) -> Result<Self, RenderError> {
+        Self::on(Body::Aircraft, world, width_px)
+    }
+
+    /// Pictures are 10:7, which makes the field of view 90° by 70°.
+    pub fn on(body: Body, world: &World, width_px: u32) -> Result<Self, RenderError> {
         if !(64..=4096).contains(&width_px) {
             return Err(RenderError::Width(width_px));
         }
         let lens = Intrinsics::from_fov(width_px, width_px * 7 / 10, FOV_DEG);
         Ok(Self {
-            props: stage::props(world)?,
+            props: stage::props(world, body)?,
             patches: ground::patches(world),
-            aircraft: shapes::aircraft(),
+            body,
             lens,
             sensor: DepthSensor::new(lens.width as usize, lens.height as usize),
             canvas: Canvas::default(),
@@ -71,7 +69,8 @@ impl Renderer {
     }
 
     pub fn shoot(&mut self, at: RobotTime, moment: &Moment) -> Shot {
-        let world_from_camera = MOUNT.world_from_camera(moment.position, moment.world_from_body);
+        let mount = body::mount(self.body);
+        let world_from_camera = mount.world_from_camera(moment.position, moment.world_from_body);
         let (colour, coverage) = self.draw(
             &Viewpoint::new(world_from_camera, &self.lens),
             moment,
@@ -107,12 +106,14 @@ impl Renderer {
         }
     }
 
-    /// The aircraft from behind and above, with a level horizon.
+    /// The robot from behind and above, with a level horizon.
     pub fn follow_view(&mut self, moment: &Moment) -> RgbImage {
         let ahead = moment.world_from_body * DVec3::X;
         let heading = DQuat::from_rotation_z(ahead.y.atan2(ahead.x));
         let view = Viewpoint::new(
-            FOLLOWER.world_from_camera(moment.position, heading),
+            self.body
+                .follower()
+                .world_from_camera(moment.position, heading),
             &self.lens,
         );
         self.draw(&view, moment, true).0
@@ -122,7 +123,7 @@ impl Renderer {
         &mut self,
         view: &Viewpoint,
         moment: &Moment,
-        with_aircraft: bool,
+        from_outside: bool,
     ) -> (RgbImage, Vec<Coverage>) {
         self.canvas.clear(view);
         let backdrop = [Look::Sky, Look::Ground(Paving::GRASS)];
@@ -136,23 +137,23 @@ impl Renderer {
             let surface = sketch.add(Look::Ground(patch.paving), None);
             sketch.canvas.pave(view, patch.corners, surface);
         }
+        // An aircraft's payload hangs behind its camera. An arm and its load can get in the way.
+        let sees_load = from_outside || self.body != Body::Aircraft;
         for (index, prop) in self.props.iter().enumerate() {
-            let is_carried = moment.holding.as_ref() == Some(&prop.object.name);
             if let Some(placed) = prop
                 .world_from_mesh(moment)
-                .filter(|_| with_aircraft || !is_carried)
+                .filter(|_| sees_load || !prop.is_carried(moment))
             {
                 sketch.mesh(&prop.mesh, placed, prop.photo.as_ref(), Some(index));
             }
         }
-        if with_aircraft {
-            let (attitude, feet) = (moment.world_from_body.as_quat(), moment.position.as_vec3());
-            sketch.mesh(
-                &self.aircraft,
-                Affine3A::from_rotation_translation(attitude, feet),
-                None,
-                None,
-            );
+        let (attitude, feet) = (moment.world_from_body.as_quat(), moment.position.as_vec3());
+        let world_from_body = Affine3A::from_rotation_translation(attitude, feet);
+        for (limb, body_from_limb) in body::limbs(moment) {
+            sketch.mesh(&limb, world_from_body * body_from_limb, None, None);
+        }
+        if from_outside {
+            sketch.mesh(&self.body.mesh(moment), world_from_body, None, None);
         }
         paint::paint(view, sketch.canvas, &sketch.surfaces, self.props.len())
     }

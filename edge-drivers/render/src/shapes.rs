@@ -5,8 +5,8 @@ use glam::Vec3;
 use crate::mesh::{Colour, Finish, Mesh};
 
 const WHOLE: [f32; 2] = [-0.5, 0.5];
-const DARK: Colour = [42, 44, 50];
-const STEEL: Colour = [120, 124, 132];
+pub(crate) const DARK: Colour = [42, 44, 50];
+pub(crate) const STEEL: Colour = [120, 124, 132];
 const WOOD: Colour = [172, 124, 78];
 const STONE: Colour = [205, 200, 188];
 const SKIN: Colour = [226, 176, 142];
@@ -42,26 +42,6 @@ pub(crate) fn photo_panel(size_m: Vec3) -> Mesh {
     let mut mesh = Mesh::new(size_m);
     mesh.block([-0.5, 0.3], WHOLE, [0.0, 1.0], STEEL);
     mesh.panel(0.5, WHOLE, [0.0, 1.0], Finish::Photo);
-    mesh
-}
-
-pub(crate) fn aircraft() -> Mesh {
-    let mut mesh = Mesh::new(Vec3::new(0.5, 0.5, 0.2));
-    mesh.ellipsoid([0.0, 0.0, 0.7], [0.24, 0.16, 0.24], [240, 240, 244]);
-    mesh.legs(0.17, [0.03; 2], [0.0, 0.6], DARK);
-    for x in [-0.3, 0.3] {
-        mesh.block([x - 0.025, x + 0.025], [-0.3, 0.3], [0.68, 0.8], DARK);
-        let rotor = Finish::Matt(if x > 0.0 { [240, 110, 30] } else { STEEL });
-        for y in [-0.3, 0.3] {
-            mesh.turned(
-                [x, y],
-                [0.2; 2],
-                &[[0.1, 0.75], [0.1, 0.92], [1.0, 0.95], [0.0, 1.0]],
-                rotor,
-            );
-        }
-    }
-    mesh.block([-0.3, 0.3], [-0.04, 0.04], [0.68, 0.8], DARK);
     mesh
 }
 

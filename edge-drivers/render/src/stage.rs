@@ -9,7 +9,7 @@ use glam::{Affine3A, DVec3, Quat, Vec3, Vec3Swizzles};
 use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult, RgbImage};
 use leo_sim::{Facing, Object, World};
 
-use crate::{Moment, RenderError, mesh::Mesh, shapes};
+use crate::{Body, Moment, RenderError, mesh::Mesh, shapes};
 
 const MAX_PHOTO_SIDE_PX: u32 = 640;
 
@@ -21,13 +21,14 @@ pub(crate) struct Prop {
     is_payload: bool,
 }
 
-/// The world's objects in their order, and then the payload.
-pub(crate) fn props(world: &World) -> Result<Vec<Prop>, RenderError> {
+/// The world's objects in their order, and then an aircraft's payload.
+pub(crate) fn props(world: &World, body: Body) -> Result<Vec<Prop>, RenderError> {
     let objects = world
         .objects
         .iter()
         .map(|object| Prop::new(object.clone(), false));
-    let payload = world.payload.iter().map(|payload| {
+    let payload = world.payload.iter().filter(|_| body == Body::Aircraft);
+    let payload = payload.map(|payload| {
         let object = Object {
             name: payload.name.clone(),
             size: payload.size,
@@ -68,6 +69,10 @@ impl Prop {
         })
     }
 
+    pub fn is_carried(&self, moment: &Moment) -> bool {
+        moment.holding.as_ref() == Some(&self.object.name)
+    }
+
     /// `None` for a payload that the moment does not place.
     pub fn world_from_mesh(&self, moment: &Moment) -> Option<Affine3A> {
         let scheduled = self.object.position_at(moment.t_s);
@@ -82,11 +87,12 @@ impl Prop {
         } else {
             step.y.atan2(step.x)
         };
-        let base = centre.as_vec3() - Vec3::Z * self.mesh.size_m.z / 2.0;
-        Some(Affine3A::from_rotation_translation(
-            Quat::from_rotation_z(yaw_rad),
-            base,
-        ))
+        let mut turn = Quat::from_rotation_z(yaw_rad);
+        if let Some(ground) = moment.ground.as_ref().filter(|_| self.is_carried(moment)) {
+            turn = ground.load_turn.as_quat() * turn;
+        }
+        let base = centre.as_vec3() - turn * Vec3::Z * self.mesh.size_m.z / 2.0;
+        Some(Affine3A::from_rotation_translation(turn, base))
     }
 }
 

@@ -58,6 +58,32 @@ pub enum Fault {
     IgnoreSetpoints { seconds: f64 },
     /// The camera sends no new frames.
     CameraStale { seconds: f64 },
+    /// A ground robot's laser sends no scans.
+    ScanStale { seconds: f64 },
+    /// The arm's joint states stop. The arm still obeys.
+    JointsStale { seconds: f64 },
+    /// A ground robot's emergency stop is held down, which cuts its motors.
+    EmergencyStop { seconds: f64 },
+    /// Whatever the gripper holds, or next lifts, falls out of it.
+    Slip,
+}
+
+impl Fault {
+    /// As a world file spells it.
+    pub fn kind(&self) -> String {
+        let written = serde_json::json!(self);
+        written["kind"].as_str().unwrap_or_default().to_owned()
+    }
+
+    pub(crate) fn can_strike_an_aircraft(&self) -> bool {
+        !matches!(
+            self,
+            Self::ScanStale { .. }
+                | Self::JointsStale { .. }
+                | Self::EmergencyStop { .. }
+                | Self::Slip
+        )
+    }
 }
 
 /// A fault that strikes at a simulated time.

@@ -1,7 +1,8 @@
 //! A simulated multicopter that speaks MAVLink as PX4 or as ArduPilot Copter.
 //!
 //! [`Simulator`] owns no socket and no clock: feed it datagrams and time, then
-//! poll it for datagrams. [`UdpSimulator`] puts it on a socket.
+//! poll it for datagrams. [`UdpSimulator`] puts it on a socket. The worlds, the
+//! faults and the truth are shared with the ground robots' simulator.
 //!
 //! Everything in here is in metres, with x east, y north, z up and yaw
 //! anticlockwise from +x. North-east-down exists only on the wire.
@@ -20,9 +21,12 @@ mod world;
 pub use fault::{Fault, ScheduledFault};
 pub use options::{Autopilot, Options, UnknownAutopilot};
 pub use simulator::Simulator;
-pub use truth::Truth;
+pub use truth::{GroundTruth, Truth, TruthFile};
 pub use udp::UdpSimulator;
-pub use world::{Bystanders, Facing, Object, Payload, Road, Site, Walk, World, WorldError};
+pub use world::{
+    Bystanders, Dds, Facing, GripperInterface, GroundRobot, GroundSetup, Object, Payload,
+    Quadruped, Road, Site, TwistKind, UnknownGroundRobot, Walk, World, WorldError,
+};
 
 /// The period of physics, control and telemetry.
 const TICK_MS: u64 = 20;

@@ -130,6 +130,7 @@ impl Simulator {
             camera_stale: self.now_s() < self.fault_ends.camera_stale_s,
             commands_received: self.controller.commands_received,
             setpoints_received: self.controller.setpoints_received,
+            ground: None,
         }
     }
 
@@ -178,6 +179,11 @@ impl Simulator {
             }
             Fault::MissingParameter { name } => self.controller.hide_parameter(&name),
             Fault::IgnoreSetpoints { seconds } => self.controller.ignore_setpoints(seconds),
+            // The aircraft has none of the parts that these strike.
+            Fault::ScanStale { .. }
+            | Fault::JointsStale { .. }
+            | Fault::EmergencyStop { .. }
+            | Fault::Slip => {}
         }
     }
 

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use glam::{DQuat, DVec3};
 use serde::Serialize;
 
 /// The real state of the world, free of estimator error and link delay.
@@ -16,7 +17,7 @@ pub struct Truth {
     pub t: f64,
     pub x: f64,
     pub y: f64,
-    /// The height of the aircraft's feet.
+    /// The height of the robot's feet.
     pub z: f64,
     /// Degrees anticlockwise from +x, from -180 to 180.
     pub yaw: f64,
@@ -40,10 +41,41 @@ pub struct Truth {
     pub commands_received: u64,
     /// Setpoints addressed to the vehicle, counted even when ignored.
     pub setpoints_received: u64,
+    #[serde(flatten)]
+    pub ground: Option<GroundTruth>,
+}
+
+/// What only a ground robot has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct GroundTruth {
+    /// `standing`, or a Go2's `lying`, `rising`, `locked`, `sinking` or `damped`.
+    pub posture: &'static str,
+    /// The last velocity that the base accepted: forward and left in m/s, and yaw in degrees
+    /// a second.
+    pub commanded: [f64; 3],
+    /// The arm's joints from the base outwards, in radians.
+    pub joints: Vec<f64>,
+    /// The gap between the fingers.
+    pub gripper_m: Option<f64>,
+    /// Which part of the robot last touched what.
+    pub last_collision: Option<String>,
+    /// Action goals, counted even when refused.
+    pub goals_received: u64,
+    /// The stand-in for Nav2 is driving.
+    pub navigating: bool,
+    /// Of the body, from 0 when lying to 1 when standing.
+    #[serde(skip)]
+    pub raised: f64,
+    /// The arm and its fingers in the body's frame, each as two ends and a radius.
+    #[serde(skip)]
+    pub limbs: Vec<(DVec3, DVec3, f64)>,
+    /// How what is held has been turned since it was picked up.
+    #[serde(skip)]
+    pub load_turn: DQuat,
 }
 
 /// JSON lines. Unbuffered, so that a reader or a crash finds every line.
-pub(crate) struct TruthFile {
+pub struct TruthFile {
     path: PathBuf,
     file: File,
 }

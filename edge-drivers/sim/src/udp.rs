@@ -89,6 +89,12 @@ impl UdpSimulator {
         address: SocketAddr,
         peers: Peers,
     ) -> io::Result<Self> {
+        let mut faults = options.world.faults.iter().map(|entry| &entry.fault);
+        if let Some(fault) = faults.find(|fault| !fault.can_strike_an_aircraft()) {
+            let kind = fault.kind();
+            let message = format!("the world's fault `{kind}` cannot happen to the aircraft");
+            return Err(io::Error::new(ErrorKind::InvalidInput, message));
+        }
         let socket = UdpSocket::bind(address).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot listen on {address}: {error}"))
         })?;

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use toml::de::DeValue;
 
-use super::{Object, Payload, Site, World};
+use super::{GroundSetup, Object, Payload, Site, World};
 use crate::{Fault, ScheduledFault, firmware};
 
 const MAX_OBJECTS: usize = 2000;
@@ -73,6 +73,7 @@ impl Place {
 pub(super) fn world(world: &World) -> Checked {
     site(&world.site)?;
     ground(world)?;
+    ground_setup(&world.ground)?;
     if world.objects.len() > MAX_OBJECTS {
         let problem = format!("a world may hold {MAX_OBJECTS} objects at most");
         return Place::entry("object", MAX_OBJECTS).refuse("name", problem);
@@ -113,6 +114,16 @@ fn ground(world: &World) -> Checked {
         place.within("from", &road.from, COORDINATE_M)?;
         place.within("to", &road.to, COORDINATE_M)?;
         place.within("width_m", &[road.width_m], 0.5..=100.0)?;
+    }
+    Ok(())
+}
+
+fn ground_setup(setup: &GroundSetup) -> Checked {
+    let place = Place::table("ground");
+    place.within("nav2_via", setup.nav2_via.as_flattened(), COORDINATE_M)?;
+    place.within("nav2_tolerance", &[setup.nav2_tolerance], 0.02..=1.0)?;
+    if !setup.nav2 && !setup.nav2_via.is_empty() {
+        return place.refuse("nav2_via", "`nav2_via` needs `nav2 = true`".to_owned());
     }
     Ok(())
 }
@@ -186,6 +197,9 @@ fn fault(place: Place, scheduled: &ScheduledFault) -> Checked {
         | Fault::GroundStationLoss { seconds }
         | Fault::Stuck { seconds }
         | Fault::CameraStale { seconds }
+        | Fault::ScanStale { seconds }
+        | Fault::JointsStale { seconds }
+        | Fault::EmergencyStop { seconds }
         | Fault::IgnoreSetpoints { seconds } => place.within("seconds", &[seconds], SECONDS),
         Fault::PositionJump { by } => place.within("by", &by, COORDINATE_M),
         Fault::LinkNoise {
@@ -212,6 +226,7 @@ fn fault(place: Place, scheduled: &ScheduledFault) -> Checked {
         Fault::BatteryUnknown
         | Fault::PilotTakeover
         | Fault::RefuseArming { .. }
+        | Fault::Slip
         | Fault::Reboot => Ok(()),
     }
 }
@@ -225,6 +240,15 @@ pub(super) fn stray_keys(world: &World, document: &DeValue) -> Checked {
         if let Some(table) = written(name) {
             all_understood(Place::table(name), table, &understood[name])?;
         }
+    }
+    let via = written("ground").and_then(|table| table.get("nav2_via"));
+    let mut points = via
+        .into_iter()
+        .flat_map(|via| via.get_ref().as_array())
+        .flatten();
+    if points.any(|point| point.get_ref().as_array().is_some_and(|all| all.len() != 2)) {
+        let problem = "each point of `nav2_via` must be two numbers: x and y".to_owned();
+        return Place::table("ground").refuse("nav2_via", problem);
     }
     for name in ["object", "fault"] {
         let entries = written(name).and_then(DeValue::as_array);

@@ -2,6 +2,7 @@
 
 mod check;
 mod file;
+mod ground;
 mod scenery;
 
 use std::{collections::BTreeMap, path::PathBuf};
@@ -10,6 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::ScheduledFault;
 pub use file::WorldError;
+pub use ground::{
+    Dds, GripperInterface, GroundRobot, GroundSetup, Quadruped, TwistKind, UnknownGroundRobot,
+};
 pub use scenery::{Facing, Road, Walk};
 
 /// Flat ground at z = 0, and what is on it. The default is the `empty` world.
@@ -25,6 +29,7 @@ pub struct World {
     pub site: Site,
     pub bystanders: Bystanders,
     pub payload: Option<Payload>,
+    pub ground: GroundSetup,
     /// Autopilot parameters by name. Each firmware takes those that it has.
     pub parameters: BTreeMap<String, f64>,
     #[serde(rename = "object")]

@@ -1,0 +1,29 @@
+//! A session that stands where a running zenoh-bridge-ros2dds would.
+
+use std::net::SocketAddr;
+
+use serde_json::json;
+use zenoh::{Config, Session, Wait};
+
+use crate::GroundSimError;
+
+/// Listens on a loopback address, and neither scouts nor dials. Also returns the endpoint that
+/// clients connect to, with the port that was chosen for a port of 0.
+pub fn listen(address: SocketAddr) -> Result<(Session, String), GroundSimError> {
+    if !address.ip().is_loopback() {
+        return Err(GroundSimError::NotLoopback);
+    }
+    let settings = json!({
+        "mode": "router",
+        "listen": { "endpoints": [format!("tcp/{address}")], "exit_on_failure": true },
+        "scouting": { "multicast": { "enabled": false }, "gossip": { "enabled": false } },
+        "timestamping": { "enabled": true },
+    });
+    let opened = zenoh::open(Config::from_json5(&settings.to_string())?).wait();
+    let session = opened.map_err(|cause| GroundSimError::Listen { address, cause })?;
+    let locators = session.info().locators().wait();
+    let endpoint = locators.first().map(ToString::to_string);
+    let cause = "Zenoh reports no endpoint".into();
+    let endpoint = endpoint.ok_or(GroundSimError::Listen { address, cause })?;
+    Ok((session, endpoint))
+}
