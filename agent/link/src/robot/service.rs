@@ -1,0 +1,419 @@
+//! Answers stations' requests.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use tokio::sync::{Semaphore, watch};
+use zenoh::Session;
+use zenoh::liveliness::LivelinessToken;
+use zenoh::query::Query;
+
+use super::control::{Caller, Controller, SILENT_AFTER};
+use super::desk::{self, Arrival, Desk};
+use super::log::Log;
+use super::{Host, RobotEnd};
+use crate::keys::{self, Badge, Identity, Purpose, Role};
+use crate::wire::{self, Ask, Excerpt, Hello, News, Reply, ReportPart, Request, Sealed, encode};
+use crate::{Order, Refusal, StopState, VERSION, lock};
+
+/// How long a request for news waits for some, before it gets the status alone.
+const IDLE_PERIOD: Duration = Duration::from_secs(1);
+const BUSY_PERIOD: Duration = Duration::from_millis(200);
+/// A question outlasts a break in the link, as it would an operator's silence.
+const EXPECTED_BACK_FOR: Duration = Duration::from_secs(60);
+const MOVING_M_S: f32 = 0.1;
+/// Small enough that no answer keeps a slow link from the next for long.
+pub(super) const MAX_PART_BYTES: usize = 48 * 1024;
+/// Orders are not counted, so that readers cannot crowd out a stop.
+const MAX_READS_UNDER_WAY: usize = 256;
+const CATCH_UP_POLL: Duration = Duration::from_millis(20);
+
+type Acknowledgement = Shared<BoxFuture<'static, Result<(), Refusal>>>;
+
+pub(super) struct Service {
+    pub host: Arc<dyn Host>,
+    pub identity: Option<Arc<Identity>>,
+    /// `leo/NAME/RUN`
+    pub key: String,
+    instance: u64,
+    started: Instant,
+    closed_at: OnceLock<Duration>,
+    log: Arc<Log>,
+    changed: watch::Sender<()>,
+    desk: Mutex<Desk<Acknowledgement>>,
+    /// When each reader last asked, and from where.
+    readers: Mutex<HashMap<Caller, (Duration, u64)>>,
+    /// Whether the ground link is up, and whether the robot is attended, as the host last heard.
+    told: Mutex<(bool, bool)>,
+    reads: Semaphore,
+    /// The report being sent. Its lock also keeps journals from being read many at a time.
+    report: tokio::sync::Mutex<Option<(u64, u64, String)>>,
+}
+
+impl Service {
+    pub fn new(end: &RobotEnd, host: Arc<dyn Host>) -> Self {
+        Self {
+            host,
+            identity: end.identity.clone(),
+            key: wire::robot_key(&end.name, end.run),
+            instance: end.berth.instance,
+            started: Instant::now(),
+            closed_at: OnceLock::new(),
+            log: Arc::clone(&end.log),
+            changed: end.changed.clone(),
+            desk: Mutex::new(Desk::new()),
+            readers: Mutex::default(),
+            told: Mutex::new((true, false)),
+            reads: Semaphore::new(MAX_READS_UNDER_WAY),
+            report: tokio::sync::Mutex::default(),
+        }
+    }
+
+    /// The link clock. The robot's own would not do, as a simulation runs fast.
+    pub fn now(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub async fn offer(self: &Arc<Self>, session: &Session) -> zenoh::Result<LivelinessToken> {
+        let (service, runtime) = (Arc::clone(self), tokio::runtime::Handle::current());
+        session
+            .declare_queryable(format!("{}/**", self.key))
+            .callback(move |query| drop(runtime.spawn(Arc::clone(&service).reply(query))))
+            .background()
+            .await?;
+        session.liveliness().declare_token(self.key.clone()).await
+    }
+
+    async fn reply(self: Arc<Self>, query: Query) {
+        // A key with a wildcard before the last part would order many robots at once.
+        let Some(rest) = query.key_expr().as_str().strip_prefix(&self.key) else {
+            return;
+        };
+        let message = query
+            .payload()
+            .map(|payload| payload.to_bytes())
+            .unwrap_or_default();
+        let reply = match rest.strip_prefix("/json/") {
+            Some(what) => self.answer_json(what, &message).await.into_bytes(),
+            None if rest.strip_prefix('/') == Some(wire::POSTCARD) => self.answer(&message).await,
+            None => return,
+        };
+        // A station that has gone will ask again.
+        query.reply(query.key_expr().clone(), reply).await.ok();
+    }
+
+    async fn answer(&self, message: &[u8]) -> Vec<u8> {
+        let Some((&VERSION, sealed)) = message.split_first() else {
+            return vec![VERSION];
+        };
+        let answer = async {
+            wire::check_size(message.len())?;
+            let sealed: Sealed = wire::decode(sealed)?;
+            let check = |identity| sealed.signer(identity, Purpose::Request, self.key.as_bytes());
+            let badge = self.identity.as_deref().map(check).transpose()?;
+            let request: Request = wire::decode(&sealed.body)?;
+            let caller = self.caller(badge, &request.operator, request.seat)?;
+            self.serve(caller, request).await
+        };
+        let seal = |answer| {
+            let reply = Reply {
+                clock: self.now(),
+                answer,
+            };
+            Sealed::message(&reply, self.identity.as_deref(), Purpose::Reply, message)
+        };
+        let reply = seal(answer.await);
+        match wire::check_size(reply.len()) {
+            Ok(()) => reply,
+            Err(too_large) => seal(Err(too_large)),
+        }
+    }
+
+    pub fn caller(
+        &self,
+        badge: Option<&Badge>,
+        claimed: &str,
+        seat: u64,
+    ) -> Result<Caller, Refusal> {
+        let own_badge = self.identity.as_deref().map(Identity::badge);
+        let name = match badge {
+            None => keys::plain_name(claimed),
+            Some(badge) if matches!(badge.role, Role::Operator | Role::Watcher) => {
+                badge.name.clone()
+            }
+            // Someone logged in on the robot itself.
+            Some(badge) if Some(badge) == own_badge => {
+                format!("{}@{}", keys::plain_name(claimed), badge.name)
+            }
+            Some(_) => return Err(Refusal::Unpaired("it is not a station's".into())),
+        };
+        Ok(Caller {
+            name,
+            seat,
+            public_key: badge
+                .map(|badge| badge.public_key.clone())
+                .unwrap_or_default(),
+            watch_only: badge.is_some_and(|badge| badge.role == Role::Watcher),
+        })
+    }
+
+    async fn serve(&self, caller: Caller, request: Request) -> Result<Vec<u8>, Refusal> {
+        let Request {
+            id, issued, ask, ..
+        } = request;
+        let _reading = match ask {
+            Ask::Order(_) => None,
+            Ask::Hello => Some(self.begin_reading()?),
+            _ if desk::is_current(self.now(), issued, wire::READ_LIFETIME) => {
+                Some(self.begin_reading()?)
+            }
+            _ => return Err(Refusal::Expired),
+        };
+        let host = &self.host;
+        Ok(match ask {
+            Ask::Order(order) => encode(&self.order(caller, id, issued, order).await?),
+            Ask::Hello => encode(&Hello {
+                instance: self.instance,
+                earlier_runs: self.log.earlier_runs(),
+                profile: host.profile(),
+            }),
+            Ask::News { cursor, max_bytes } => {
+                encode(&self.news(&caller, cursor, max_bytes as usize).await?)
+            }
+            Ask::EarlierEvents {
+                run,
+                cursor,
+                max_bytes,
+            } => {
+                let max_bytes = MAX_PART_BYTES.min(max_bytes as usize);
+                encode(
+                    &self
+                        .read_log(move |log| log.read_earlier(run, cursor, max_bytes))
+                        .await?,
+                )
+            }
+            Ask::Leave => {
+                lock(&self.readers).remove(&caller);
+                let mut desk = lock(&self.desk);
+                desk.controller.leave(&caller);
+                self.pass_on_notes(&mut desk.controller);
+                Vec::new()
+            }
+            Ask::Revocations(theirs) => {
+                let identity = self.identity.clone();
+                let merge = move || {
+                    identity
+                        .iter()
+                        .for_each(|identity| identity.learn(theirs.clone()));
+                    identity
+                        .map(|identity| identity.revocations())
+                        .unwrap_or_default()
+                };
+                encode(&tokio::task::spawn_blocking(merge).await.unwrap_or_default())
+            }
+            Ask::Map { known } => {
+                let is_new =
+                    |index, layer: &[u8]| known.get(index) != Some(&wire::fingerprint(layer));
+                let layers = wire::map_layers(&host.map().await).into_iter().enumerate();
+                let layers = layers.map(|(index, layer)| is_new(index, &layer).then_some(layer));
+                encode(&layers.collect::<Vec<_>>())
+            }
+            Ask::Frame {
+                stream,
+                after_t,
+                width_px,
+            } => encode(&host.frame(&stream, after_t, width_px).await?),
+            Ask::Topics => encode(&host.topics().await),
+            Ask::Tools => encode(&host.tools().await?),
+            Ask::Processes => encode(&host.processes().await),
+            Ask::Output { name, after } => encode(&host.output(&name, after).await?),
+            Ask::Missions => {
+                let _alone = self.report.lock().await;
+                encode(&host.missions().await?)
+            }
+            Ask::Report { number, offset } => encode(&self.report_part(number, offset).await?),
+        })
+    }
+
+    pub fn begin_reading(&self) -> Result<tokio::sync::SemaphorePermit<'_>, Refusal> {
+        let busy = |_| format!("The robot has {MAX_READS_UNDER_WAY} requests to answer already.");
+        Ok(self.reads.try_acquire().map_err(busy)?)
+    }
+
+    pub async fn order(
+        &self,
+        caller: Caller,
+        id: u64,
+        issued: Duration,
+        order: Order,
+    ) -> Result<(), Refusal> {
+        let stops = match &order {
+            Order::Say { text } => self.host.is_stop(text),
+            order => *order == Order::Stop,
+        };
+        let by = caller.name.clone();
+        let act = |controller: &mut Controller, verdict| {
+            self.pass_on_notes(controller);
+            match verdict {
+                Ok(Some(order)) => {
+                    let done = self.host.carry_out(&by, order);
+                    done.map(|outcome| outcome.map_err(Refusal::from))
+                        .boxed()
+                        .shared()
+                }
+                other => std::future::ready(other.map(drop)).boxed().shared(),
+            }
+        };
+        let acknowledgement = {
+            let mut desk = lock(&self.desk);
+            let now = self.now();
+            desk.controller.hear(now, &caller);
+            desk.receive(
+                now,
+                Arrival {
+                    caller,
+                    id,
+                    issued,
+                    order,
+                    stops,
+                },
+                act,
+            )
+        };
+        let outcome = acknowledgement.await;
+        self.changed.send_replace(());
+        outcome
+    }
+
+    /// Before the order that caused them, so that its questions find the robot attended.
+    fn pass_on_notes(&self, controller: &mut Controller) {
+        for text in controller.notes.drain(..) {
+            self.host.note(text);
+        }
+        let now = self.now();
+        let could_answer = |(caller, (heard_at, _)): (&Caller, &(Duration, u64))| {
+            !caller.watch_only && now.saturating_sub(*heard_at) < EXPECTED_BACK_FOR
+        };
+        let up = controller.ground_link_is_up(now);
+        let attended = controller.is_attended(now) || lock(&self.readers).iter().any(could_answer);
+        let (was_up, was_attended) = std::mem::replace(&mut *lock(&self.told), (up, attended));
+        if up != was_up {
+            self.host.ground_link(up);
+        }
+        if attended != was_attended {
+            self.host.attended(attended);
+        }
+    }
+
+    pub fn tell_host_who_is_there(&self) {
+        self.pass_on_notes(&mut lock(&self.desk).controller);
+    }
+
+    pub async fn news(
+        &self,
+        caller: &Caller,
+        cursor: u64,
+        max_bytes: usize,
+    ) -> Result<News, Refusal> {
+        let asked_at = self.now();
+        let mut changed = self.changed.subscribe();
+        let is_first = {
+            let mut readers = lock(&self.readers);
+            let silence = |heard_at| asked_at.saturating_sub(heard_at);
+            readers.retain(|_, (heard_at, _)| silence(*heard_at) < EXPECTED_BACK_FOR);
+            let before = readers.insert(caller.clone(), (asked_at, cursor));
+            before.is_none_or(|(heard_at, _)| silence(heard_at) >= SILENT_AFTER)
+        };
+        lock(&self.desk).controller.hear(asked_at, caller);
+        if !is_first && cursor >= self.log.end() {
+            let status = self.host.status();
+            let is_busy = status.speed_m_s > MOVING_M_S || status.stop == Some(StopState::Stopping);
+            let period = if is_busy { BUSY_PERIOD } else { IDLE_PERIOD };
+            tokio::time::timeout(period, changed.changed()).await.ok();
+        }
+        let events = if cursor == self.log.end() {
+            Excerpt {
+                next: cursor,
+                ..Excerpt::default()
+            }
+        } else {
+            self.read_log(move |log| log.read(cursor, max_bytes.min(MAX_PART_BYTES)))
+                .await?
+        };
+        let identity = self.identity.as_deref();
+        if identity.is_some_and(|identity| identity.is_revoked(&caller.public_key)) {
+            return Err(Refusal::Revoked);
+        }
+        let sampled = self.now();
+        Ok(News {
+            sampled,
+            held: sampled - asked_at,
+            status: self.host.status(),
+            control: self.control_as_seen_by(caller),
+            events,
+            revocations: identity.map_or(0, Identity::revocations_fingerprint),
+            profile: wire::fingerprint(&encode(&self.host.profile())),
+            is_last: self.closed_at.get().is_some(),
+        })
+    }
+
+    pub fn control_as_seen_by(&self, caller: &Caller) -> crate::Control {
+        lock(&self.desk).controller.as_seen_by(self.now(), caller)
+    }
+
+    pub fn end_of_events(&self) -> u64 {
+        self.log.end()
+    }
+
+    async fn read_log(
+        &self,
+        read: impl FnOnce(&Log) -> std::io::Result<Excerpt> + Send + 'static,
+    ) -> Result<Excerpt, Refusal> {
+        let log = Arc::clone(&self.log);
+        let excerpt = tokio::task::spawn_blocking(move || read(&log)).await;
+        let excerpt = excerpt.unwrap_or_else(|cause| Err(cause.into()));
+        excerpt.map_err(|cause| format!("The robot cannot read its events: {cause}.").into())
+    }
+
+    async fn report_part(&self, number: u64, offset: u64) -> Result<ReportPart, Refusal> {
+        let mut kept = self.report.lock().await;
+        let report = match kept
+            .take()
+            .filter(|(kept, ..)| offset > 0 && *kept == number)
+        {
+            Some(report) => report,
+            None => {
+                let html = self.host.report(number).await?;
+                (number, wire::fingerprint(html.as_bytes()), html)
+            }
+        };
+        let rest = report
+            .2
+            .as_bytes()
+            .get(offset as usize..)
+            .unwrap_or_default();
+        let part = ReportPart {
+            fingerprint: report.1,
+            total_bytes: report.2.len() as u64,
+            bytes: rest[..rest.len().min(MAX_PART_BYTES)].to_vec(),
+        };
+        *kept = (rest.len() > MAX_PART_BYTES).then_some(report);
+        Ok(part)
+    }
+
+    /// Returns once every reader within reach has heard of the exit, and read the last event.
+    pub async fn say_goodbye(&self) {
+        let closed_at = *self.closed_at.get_or_init(|| self.now());
+        self.changed.send_replace(());
+        let is_behind = |(heard_at, cursor): &(Duration, u64)| {
+            let is_present = self.now().saturating_sub(*heard_at) < SILENT_AFTER;
+            is_present && (*heard_at < closed_at || *cursor < self.log.end())
+        };
+        while lock(&self.readers).values().any(is_behind) {
+            tokio::time::sleep(CATCH_UP_POLL).await;
+        }
+    }
+}
