@@ -45,17 +45,11 @@ impl Shared {
     }
 }
 
+/// On the aircraft.
 pub fn simulated_camera(
     world: &World,
 ) -> Result<(Shutter, impl Camera + use<>, BoxSource), RenderError> {
-    simulated_camera_of_width(world, DEFAULT_WIDTH_PX)
-}
-
-pub fn simulated_camera_of_width(
-    world: &World,
-    width_px: u32,
-) -> Result<(Shutter, impl Camera + use<>, BoxSource), RenderError> {
-    simulated_camera_on(Body::Aircraft, world, width_px)
+    simulated_camera_on(Body::Aircraft, world, DEFAULT_WIDTH_PX)
 }
 
 /// A real detector does better on pictures as wide as its input.

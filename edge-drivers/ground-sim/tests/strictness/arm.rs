@@ -42,7 +42,8 @@ fn it_matches_joints_by_name() {
 
 #[test]
 fn it_drops_what_jazzy_rejects() {
-    let flaws: [(&str, fn(&mut JointTrajectory)); 9] = [
+    type Spoil = fn(&mut JointTrajectory);
+    let flaws: [(&str, Spoil); 9] = [
         ("a joint is missing", |t| {
             t.joint_names.pop();
             t.points[0].positions.pop();
