@@ -74,7 +74,8 @@ impl GroundDriver {
         let outlet = self.base.outlet();
         let unplaced =
             (self.telemetry().fresh_fix(self.now).is_none()).then_some(self.estimate.missing);
-        if let Some(cause) = unplaced.or(outlet.fault) {
+        let unheard = self.takeover.fault.filter(|_| self.takeover.awaits_estop);
+        if let Some(cause) = unplaced.or(outlet.fault).or(unheard) {
             return Err(cause.into());
         }
         let robot = match (self.drive, self.body) {
@@ -194,7 +195,7 @@ impl Driver for GroundDriver {
             fix: self.estimate.fix,
             missing_estimate: self.estimate.missing,
             position_jumps: self.estimate.jumps(),
-            battery_percent: self.gauges.battery_percent,
+            battery_percent: self.gauges.battery_percent(),
             go_signal: self.gauges.go_signal,
             armed: !self.takeover.estop_is_on,
             mode: self.takeover.by.unwrap_or(self.drive.name()),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use glam::{DVec2, DVec3};
 use leo_robot::{Pose, Progress, RobotTime};
-use leo_ros_bridge::{Bridge, Goal, GoalState, GoalStatus};
+use leo_ros_bridge::{Bridge, Error, Goal, GoalState, GoalStatus};
 use leo_ros_msgs::action_msgs::GetResultResponse;
 use leo_ros_msgs::geometry_msgs::{Point, Quaternion};
 use leo_ros_msgs::nav_msgs::Path;
@@ -76,8 +76,12 @@ impl Nav2 {
             return;
         };
         if let Some(outcome) = outcome(errand.goal.poll()) {
-            if errand.has_warned && !matches!(errand.goal.poll(), GoalState::Failed(_)) {
-                notices.push("Nav2's goal has now ended.".into());
+            match errand.goal.poll() {
+                GoalState::Failed(Error::NoAnswer(cause)) => notices.push(format!(
+                    "Nav2 may still be driving: {cause}. Its goal is cancelled if it comes back."
+                )),
+                _ if errand.has_warned => notices.push("Nav2's goal has now ended.".into()),
+                _ => {}
             }
             if let Some((_, progress @ Progress::Working)) = &mut self.wanted {
                 *progress = outcome;

@@ -62,6 +62,8 @@ pub(crate) struct Takeover {
     /// The file names it, so the robot must not move without it.
     estop_is_required: bool,
     pub estop_is_on: bool,
+    /// It may have been pressed before we came.
+    pub awaits_estop: bool,
     /// What is being done right now.
     cause: Option<&'static str>,
     /// What has the robot, until it is handed back.
@@ -91,6 +93,7 @@ impl Takeover {
             estop: (estop.map(|topic| Feed::latched(bridge, topic))).transpose()?,
             estop_is_required: config.estop_topic.is_named(),
             estop_is_on: false,
+            awaits_estop: false,
             cause: None,
             by: None,
             fault: None,
@@ -137,6 +140,10 @@ impl Takeover {
         self.fault = (self.estop_is_required)
             .then(|| feed.why_unpublished(now, "the emergency stop"))
             .flatten();
+        self.awaits_estop = feed.awaits_history();
+        if self.awaits_estop {
+            self.fault = Some("the emergency stop's state has not arrived yet");
+        }
         self.estop_is_on || states.iter().any(|state| state.data)
     }
 

@@ -129,6 +129,11 @@ impl<M: Message> Feed<M> {
                 .is_some_and(|at| now.saturating_sub(at) <= lifetime)
     }
 
+    /// What was latched before we came may yet arrive.
+    pub fn awaits_history(&self) -> bool {
+        self.subscription.awaits_history()
+    }
+
     pub fn why_unpublished(&mut self, now: RobotTime, what: &str) -> Option<&'static str> {
         let cause = self.publisher.find(now, &self.name).err()?;
         Some(intern(&format!("{what} is absent: {cause}")))

@@ -19,6 +19,7 @@ use readings::Readings;
 
 /// How long a freeze gives the controller to brake.
 const FREEZE_S: f64 = 0.2;
+const LONGEST_MOVE_S: f64 = 3600.0;
 /// A message that has shown no effect after this long was lost.
 const RESEND_AFTER: Duration = Duration::from_millis(800);
 const RESEND_FREEZE_AFTER: Duration = Duration::from_millis(400);
@@ -58,6 +59,8 @@ pub(crate) struct Arm {
     /// The last intent that was delivered.
     delivered: ArmIntent,
     swing: Option<Swing>,
+    /// When the last move would have ended, had nothing frozen it.
+    move_ends_at: RobotTime,
     pub state: Option<ArmState>,
 }
 
@@ -84,6 +87,7 @@ impl Arm {
             names,
             delivered: ArmIntent::Silent,
             swing: None,
+            move_ends_at: RobotTime::ZERO,
             state: None,
         })
     }
@@ -158,7 +162,7 @@ impl Arm {
         seconds: f64,
         is_new: bool,
     ) -> Progress {
-        if !(at.max_gap(&to).is_finite() && seconds > 0.0 && seconds.is_finite()) {
+        if !(at.max_gap(&to).is_finite() && seconds > 0.0 && seconds <= LONGEST_MOVE_S) {
             return Progress::Failed("the move does not fit this arm's joints".into());
         }
         let was_lost = self.swing.is_some_and(|swing| {
@@ -167,6 +171,7 @@ impl Arm {
                 && at.max_gap(&swing.expected(now)) > AWAY
         });
         if is_new || was_lost {
+            self.move_ends_at = now + Duration::from_secs_f64(seconds);
             return self.send(now, at, to, seconds);
         }
         Progress::Confirmed
@@ -174,8 +179,9 @@ impl Arm {
 
     fn freeze(&mut self, now: RobotTime, state: ArmState, is_new: bool) -> Progress {
         let is_current = now.saturating_sub(state.at) <= CURRENT;
+        // Once no move can be running, a gap is the arm's sag, and following it would lower the arm.
         let was_lost = self.swing.is_some_and(|swing| {
-            now >= swing.sent_at + RESEND_FREEZE_AFTER
+            (swing.sent_at + RESEND_FREEZE_AFTER..self.move_ends_at).contains(&now)
                 && is_current
                 && state.joints.max_gap(&swing.to) > AWAY
         });

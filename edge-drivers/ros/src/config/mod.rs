@@ -235,6 +235,9 @@ impl RosConfig {
                 &self.go2.request_topic,
                 &self.go2.state_topic,
                 &self.go2.remote_topic,
+                &self.go2.low_state_topic,
+                // Commands a Go2's motors directly.
+                "/lowcmd",
                 &self.arm.topic,
                 &self.arm.joint_states_topic,
             ]);

@@ -29,6 +29,7 @@ pub(crate) struct Go2Config {
     pub response_topic: Name,
     pub state_topic: Name,
     pub remote_topic: Name,
+    pub low_state_topic: Name,
 }
 
 impl Default for Go2Config {
@@ -38,6 +39,7 @@ impl Default for Go2Config {
             response_topic: Name("/api/sport/response".into()),
             state_topic: Name("/sportmodestate".into()),
             remote_topic: Name("/wirelesscontroller".into()),
+            low_state_topic: Name("/lf/lowstate".into()),
         }
     }
 }

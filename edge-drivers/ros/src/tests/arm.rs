@@ -147,11 +147,14 @@ fn a_freeze_holds_the_measured_joints_leaves_the_grip_and_is_repeated_if_the_arm
     bench.joints = Some([0.0, 0.0, 0.4]);
     bench.hold(0.2, swing([1.0, 1.0], 2.0));
     bench.joints = Some([0.3, 0.3, 0.4]);
-    bench.hold(3.0, ArmIntent::Freeze);
+    bench.hold(1.0, ArmIntent::Freeze);
     assert_eq!(targets(&bench.trajectories), [[1.0, 1.0], [0.3, 0.3]]);
     bench.joints = Some([0.5, 0.5, 0.4]);
     bench.hold(3.0, ArmIntent::Freeze);
     assert_eq!(targets(&bench.trajectories), [[0.5, 0.5]]);
+    bench.joints = Some([0.45, 0.5, 0.4]);
+    bench.hold(3.0, ArmIntent::Freeze);
+    assert_eq!(bench.trajectories.take(), [], "a sag is not followed down");
     drop(bench.driver);
     assert_eq!(targets(&grips), [[0.8]]);
 }

@@ -1,5 +1,5 @@
 use leo_ros_msgs::unitree_api::{Request, Response};
-use leo_ros_msgs::unitree_go::{SportModeState, WirelessController};
+use leo_ros_msgs::unitree_go::{LowState, SportModeState, WirelessController};
 
 use super::rig::*;
 use crate::GroundDriver;
@@ -177,6 +177,15 @@ fn a_refusal_is_told_once_and_named_when_standing_fails() {
     );
     assert_says(dog.driver.next_notice(), &["3203"]);
     assert_eq!(dog.driver.next_notice(), None);
+}
+
+#[test]
+fn its_charge_comes_from_its_low_state() {
+    let (mut dog, mut state) = (Dog::new(LYING_M, None), LowState::default());
+    state.bms_state.soc = 63;
+    dog.ros.put("/lf/lowstate", encode(&state));
+    dog.hold(1.0, BaseIntent::Silent);
+    assert_eq!(dog.driver.telemetry().battery_percent, Some(63.0));
 }
 
 #[test]

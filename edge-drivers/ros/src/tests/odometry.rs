@@ -45,7 +45,7 @@ fn odometry_with_no_twist_and_no_stamp_still_gives_a_fresh_velocity() {
 #[test]
 fn odometry_that_stops_while_the_link_stays_up_is_named() {
     let mut ros = Ros::new();
-    let mut driver = ros.driver("robot = 'car'\nnamespace = 'tb'", None);
+    let mut driver = ros.driver("robot = 'car'\nodometry_topic = '/tb/odom'", None);
     ros.tick(&mut driver, |ros| {
         ros.publish("/tb/odom", &ros.odometry(0.0, 0.0, 0.0))
     });
