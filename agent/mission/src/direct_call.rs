@@ -11,12 +11,13 @@ pub(crate) fn parse(line: &str, toolbox: &Toolbox) -> Result<ToolCall, String> {
     let (name, pairs) = words
         .split_first()
         .ok_or("a tool's name must follow the slash")?;
+    let table = toolbox.table();
     let mut arguments = Map::new();
     for pair in pairs {
         let (key, text) = pair
             .split_once('=')
             .ok_or_else(|| format!("{pair:?} is not key=value; quote a value that has spaces"))?;
-        let value = match toolbox.parameter_type(name, key) {
+        let value = match table.parameter_type(name, key) {
             Some("string") => None,
             // Rust's own parser also takes +3, .5 and 3., which people type and JSON forbids.
             Some("number") => text

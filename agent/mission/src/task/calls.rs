@@ -1,5 +1,7 @@
 //! Makes one reply's calls in order, each once the last is seen to finish.
 
+mod skill;
+
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
@@ -7,18 +9,27 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use leo_events::{EventKind, Outcome};
 use leo_planner::{Message, ToolCall};
-use leo_robot::{Failure, Motion, Signal, Situation, wrap_deg};
+use leo_robot::{Failure, Motion, Pose, Signal, Situation, wrap_deg};
 
 use super::{Cut, Task, Work};
 use crate::operator::Request;
 use crate::prompt::{describe_state, reported_pose};
-use crate::toolbox::Function;
+use crate::toolbox::{Function, Table, Tool, Trust};
 use crate::{Observation, ToolError, event_pose, tools};
 
 const DISK_PATIENCE: Duration = Duration::from_secs(10);
 const TURNED_DEG: f64 = 10.0;
 
 type Called = Result<Observation, ToolError>;
+
+/// How far a call had got when the operator interrupted it.
+#[derive(Clone)]
+pub(crate) enum Unfinished {
+    /// What is left of it, so that a resumed move is not made twice over.
+    Motion(Motion),
+    /// It had been started, and nobody knows what it did.
+    External,
+}
 
 impl Task<'_> {
     /// Whatever the operator's interruption leaves undone is put back in `self.work`.
@@ -37,11 +48,8 @@ impl Task<'_> {
         let mut ending = Ok(());
         let mut made = 0;
         while let Some(call) = calls.get(made) {
-            if self.steps >= self.agent.budgets.steps {
-                ending = Err(Cut::failed(format!(
-                    "the task used up its {} steps",
-                    self.steps
-                )));
+            if let Err(reason) = self.check_steps() {
+                ending = Err(Cut::failed(reason));
                 break;
             }
             let unfinished = remaining.take();
@@ -49,25 +57,22 @@ impl Task<'_> {
                 0 => self.seek_approval(&calls, unfinished.clone()).await,
                 _ => Ok(()),
             };
-            let interrupted = Failure::Interrupted { remaining: None }.into();
             let error = match approval {
                 Err(error @ ToolError::Declined(_)) => error,
-                _ if self.context.interrupted.is_cancelled() => interrupted,
+                _ if self.context.interrupted.is_cancelled() => {
+                    self.work.remaining = unfinished;
+                    interrupted()
+                }
                 _ => {
                     made += 1;
-                    match self.make_call(call, unfinished.clone()).await {
+                    match self.make_call(call, unfinished).await {
                         Ok(_) => continue,
                         Err(error) => error,
                     }
                 }
             };
-            if let ToolError::Motion(Failure::Interrupted { remaining }) = &error {
-                let first = calls
-                    .iter()
-                    .position(|other| other.id == call.id)
-                    .unwrap_or(made);
-                self.work.calls = calls[first..].to_vec();
-                self.work.remaining = remaining.clone().or(unfinished);
+            if is_interruption(&error) {
+                self.work.calls.extend_from_slice(&calls[made..]);
             }
             ending = self.after_failure(error);
             break;
@@ -81,6 +86,18 @@ impl Task<'_> {
         self.progress.end_reply();
         self.store_history();
         ending
+    }
+
+    fn check_steps(&self) -> Result<(), String> {
+        match self.steps < self.agent.budgets.steps {
+            true => Ok(()),
+            false => Err(format!("the task used up its {} steps", self.steps)),
+        }
+    }
+
+    fn admit<'t>(&self, table: &'t Table, call: &ToolCall) -> Result<&'t Tool, ToolError> {
+        let is_operator = matches!(self.request, Request::Direct | Request::Shortcut { .. });
+        table.admit(&call.name, is_operator)
     }
 
     /// Servers pair results with calls by id, and models leave ids out or repeat them.
@@ -121,19 +138,25 @@ impl Task<'_> {
     async fn seek_approval(
         &self,
         calls: &[ToolCall],
-        mut first: Option<Motion>,
+        unfinished: Option<Unfinished>,
     ) -> Result<(), ToolError> {
         if !self.agent.confirm_plans {
             return Ok(());
         }
         let from = self.context.situation()?;
         let mut situation = from;
+        let mut first = match unfinished {
+            Some(Unfinished::Motion(motion)) => Some(motion),
+            _ => None,
+        };
+        let table = self.agent.toolbox.table();
         let plan: Vec<_> = calls
             .iter()
+            .flat_map(|call| self.spell_out(&table, call))
             .map_while(|call| {
                 let motion = first
                     .take()
-                    .or_else(|| self.resolve(call, situation)?.ok())?;
+                    .or_else(|| self.resolve(&table, &call, situation)?.ok())?;
                 situation = situation.after(&motion);
                 Some(motion)
             })
@@ -142,51 +165,72 @@ impl Task<'_> {
     }
 
     /// `None` for a call that is not pure geometry.
-    fn resolve(&self, call: &ToolCall, situation: Situation) -> Option<Result<Motion, String>> {
+    fn resolve(
+        &self,
+        table: &Table,
+        call: &ToolCall,
+        situation: Situation,
+    ) -> Option<Result<Motion, String>> {
         let scene = self.context.scene_at(situation);
-        let resolve = || match self.agent.toolbox.function(call).ok()? {
+        let resolve = || match &self.admit(table, call).ok()?.function {
             Function::Motion(resolve) => Some(resolve(&call.arguments, &scene)),
             Function::Destination(resolve) => {
                 Some(resolve(&call.arguments, &scene).map(|goal| scene.route_to(goal)))
             }
-            Function::Action(_) => None,
+            Function::Action(_) | Function::External(..) | Function::Skill(_) => None,
         };
         catch_unwind(AssertUnwindSafe(resolve)).unwrap_or_else(|_| Some(Err(crashed(call))))
     }
 
-    async fn make_call(&mut self, call: &ToolCall, unfinished: Option<Motion>) -> Called {
-        self.steps += 1;
-        let before = reported_pose(&self.agent.robot.status());
-        self.agent.events.emit(EventKind::Action {
-            tool: call.name.clone(),
-            args: call.arguments.clone(),
-        });
+    async fn make_call(&mut self, call: &ToolCall, unfinished: Option<Unfinished>) -> Called {
+        let table = self.agent.toolbox.table();
+        let (called, text) = match self.admit(&table, call).map(|tool| &tool.function) {
+            Ok(Function::Skill(skill)) => self.use_skill(call, skill, &table).await,
+            _ => {
+                let called = self.take_step(call, unfinished, self.deadline()).await;
+                let text = observed(&called).text;
+                (called, text)
+            }
+        };
+        self.last_failure = called.is_err().then(|| (call.name.clone(), text.clone()));
+        self.record_result(call, called.is_ok(), text);
+        called
+    }
 
-        let deadline = self.deadline();
-        let called = tokio::select! {
+    /// Makes a call that is not a skill. If it is interrupted, it begins `self.work`.
+    async fn take_step(
+        &mut self,
+        call: &ToolCall,
+        mut unfinished: Option<Unfinished>,
+        deadline: Duration,
+    ) -> Called {
+        let before = self.announce(call);
+        let late = match deadline < self.deadline() {
+            true => "Failed: the skill is out of time.",
+            false => "Failed: the task is out of time.",
+        };
+        let mut called = tokio::select! {
             biased;
-            called = AssertUnwindSafe(self.call_tool(call, unfinished)).catch_unwind() => {
+            called = AssertUnwindSafe(self.call_tool(call, &mut unfinished)).catch_unwind() => {
                 called.unwrap_or_else(|_| Err(crashed(call).into()))
             }
             Some(_) = self.agent.robot.wait_until(|status| status.now >= deadline) => {
-                Err(ToolError::Failed("Failed: the task is out of time.".into()))
+                Err(ToolError::Failed(late.into()))
             }
         };
+        if let Err(ToolError::Motion(Failure::Interrupted { remaining })) = &called {
+            let is_in_doubt = matches!(unfinished, Some(Unfinished::External));
+            self.work.calls = vec![call.clone()];
+            self.work.remaining = remaining.clone().map(Unfinished::Motion).or(unfinished);
+            if is_in_doubt {
+                called = Err(ToolError::CutOff);
+            }
+        }
         // A tool that crashed or was cut off may have left the robot moving.
         self.agent.robot.signal(Signal::Pause);
-        let status = self.acted.insert(self.agent.robot.current_status().await);
-        let pose = reported_pose(status);
+        self.acted = Some(self.agent.robot.current_status().await);
+        let pose = self.report(call, called.is_ok(), observed(&called));
 
-        let observation = called
-            .clone()
-            .unwrap_or_else(|error| error.to_string().into());
-        self.agent.events.emit(EventKind::Observation {
-            tool: call.name.clone(),
-            ok: called.is_ok(),
-            text: observation.text.clone(),
-            pose: pose.map(event_pose),
-            data: observation.data,
-        });
         let turn_deg = before
             .zip(pose)
             .map_or(0.0, |(a, b)| wrap_deg(a.yaw_deg - b.yaw_deg));
@@ -194,32 +238,47 @@ impl Task<'_> {
         if called.is_ok() {
             self.progress.note_success(call, moved);
         }
-        self.last_failure = called
-            .is_err()
-            .then(|| (call.name.clone(), observation.text.clone()));
-        self.record_result(call, called.is_ok(), observation.text);
         called
     }
 
-    async fn call_tool(&self, call: &ToolCall, unfinished: Option<Motion>) -> Called {
-        let function = self.agent.toolbox.function(call)?;
-        if self.agent.toolbox.is_reserved(&call.name) && self.request != Request::Direct {
-            return Err(
-                Failure::Refused(format!("only the operator may use {}.", call.name)).into(),
-            );
-        }
-        if ![tools::LAND, tools::RETURN_HOME].contains(&call.name.as_str()) {
+    /// Returns where the robot is.
+    fn announce(&mut self, call: &ToolCall) -> Option<Pose> {
+        self.steps += 1;
+        self.agent.events.emit(EventKind::Action {
+            tool: call.name.clone(),
+            args: call.arguments.clone(),
+        });
+        reported_pose(&self.agent.robot.status())
+    }
+
+    /// Returns where the robot is.
+    fn report(&self, call: &ToolCall, ok: bool, observation: Observation) -> Option<Pose> {
+        let pose = reported_pose(&self.agent.robot.status());
+        self.agent.events.emit(EventKind::Observation {
+            tool: call.name.clone(),
+            ok,
+            text: observation.text,
+            pose: pose.map(event_pose),
+            data: observation.data,
+        });
+        pose
+    }
+
+    async fn call_tool(&self, call: &ToolCall, unfinished: &mut Option<Unfinished>) -> Called {
+        let table = self.agent.toolbox.table();
+        let tool = self.admit(&table, call)?;
+        if !tool.brings_down() {
             self.unless_interrupted(self.commit_journal()).await?;
         }
         let (arguments, context) = (&call.arguments, &self.context);
-        let result = match function {
+        let result = match &tool.function {
             Function::Motion(resolve) => {
                 let motion = match (unfinished, context.scene()) {
-                    (Some(motion), _) => motion,
-                    (None, Ok(scene)) => resolve(arguments, &scene)?,
+                    (Some(Unfinished::Motion(motion)), _) => motion.clone(),
+                    (_, Ok(scene)) => resolve(arguments, &scene)?,
                     // It has to work with no position at all.
-                    (None, Err(_)) if call.name == tools::LAND => Motion::Land,
-                    (None, Err(failure)) => return Err(failure.into()),
+                    (_, Err(_)) if tool.origin == tools::LAND => Motion::Land,
+                    (_, Err(failure)) => return Err(failure.into()),
                 };
                 return Ok(context.perform(motion).await?.into());
             }
@@ -231,13 +290,27 @@ impl Task<'_> {
                 self.unless_interrupted(run(arguments, context.clone()))
                     .await
             }
+            Function::External(external, trust) => {
+                let call = ToolCall {
+                    arguments: external.check(arguments)?,
+                    ..call.clone()
+                };
+                if *trust != Trust::ReadOnly {
+                    let was_cut_off = matches!(unfinished, Some(Unfinished::External));
+                    if !context.clear_external(&call, *trust, was_cut_off).await? {
+                        return Ok(format!("Dry run, {} was not run.", call.name).into());
+                    }
+                    *unfinished = Some(Unfinished::External);
+                }
+                self.unless_interrupted(async { Ok(external.run(call.arguments).await?) })
+                    .await
+            }
+            Function::Skill(_) => Err(format!("Failed: {} has been redefined.", call.name).into()),
         };
         // The last motion of these is only a part of them, so a resume starts them again.
-        result.map_err(|error| match error {
-            ToolError::Motion(Failure::Interrupted { .. }) => {
-                Failure::Interrupted { remaining: None }.into()
-            }
-            other => other,
+        result.map_err(|error| match is_interruption(&error) {
+            true => interrupted(),
+            false => error,
         })
     }
 
@@ -259,7 +332,7 @@ impl Task<'_> {
         work: impl Future<Output = Result<T, ToolError>>,
     ) -> Result<T, ToolError> {
         let result = self.context.interrupted.run_until_cancelled(work).await;
-        result.unwrap_or(Err(Failure::Interrupted { remaining: None }.into()))
+        result.unwrap_or(Err(interrupted()))
     }
 
     fn record_result(&mut self, call: &ToolCall, ok: bool, text: String) {
@@ -271,6 +344,23 @@ impl Task<'_> {
             state: describe_state(&self.agent.robot.status(), self.agent.eyes.as_ref()),
         });
     }
+}
+
+fn interrupted() -> ToolError {
+    Failure::Interrupted { remaining: None }.into()
+}
+
+fn is_interruption(error: &ToolError) -> bool {
+    matches!(
+        error,
+        ToolError::Motion(Failure::Interrupted { .. }) | ToolError::CutOff
+    )
+}
+
+fn observed(called: &Called) -> Observation {
+    called
+        .clone()
+        .unwrap_or_else(|error| error.to_string().into())
 }
 
 fn crashed(call: &ToolCall) -> String {
