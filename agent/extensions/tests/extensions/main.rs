@@ -1,0 +1,5 @@
+mod commands;
+mod network;
+mod rig;
+mod ros;
+mod saving;
