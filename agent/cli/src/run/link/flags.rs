@@ -1,0 +1,88 @@
+//! The link's options, for a robot and for a station.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use leo_link::{Address, Fleet, FleetOptions, LinkConfig, RobotOptions, keys};
+
+use crate::run::session::Setup;
+use crate::station_command::PageArgs;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Ground stations")]
+pub struct LinkFlags {
+    /// Serve the ground station's page too, and print its address
+    #[arg(long)]
+    pub(super) station: bool,
+    #[command(flatten)]
+    pub(super) page: PageArgs,
+    /// Let no station connect, not even from this machine
+    #[arg(long, conflicts_with_all = ["station", "link_key", "link_listen", "link_connect"])]
+    no_link: bool,
+    /// The robot's key from `leo pair`. A simulated robot joins a fleet only with this
+    #[arg(long, value_name = "FILE")]
+    link_key: Option<PathBuf>,
+    /// Where stations call the robot [default: port 7450, on loopback unless paired]
+    #[arg(long, value_name = "HOST:PORT")]
+    link_listen: Option<Address>,
+    /// A Zenoh router to call, in place of those that the key names
+    #[arg(long, value_name = "HOST:PORT")]
+    link_connect: Vec<Address>,
+}
+
+impl LinkFlags {
+    /// `None` when there is to be no link.
+    pub(super) fn robot_options(&self, setup: &Setup) -> Option<RobotOptions> {
+        let mut config = setup.config.link.clone();
+        if self.no_link || !config.enabled {
+            return None;
+        }
+        if setup.simulated {
+            // Trying a real robot's config in the simulator must not put a double in its fleet.
+            config = LinkConfig::default();
+        } else if config.key.is_none() {
+            config.key = Some(keys::robot_key(&setup.home)).filter(|path| path.exists());
+        }
+        if !self.link_connect.is_empty() {
+            config.connect.clone_from(&self.link_connect);
+        }
+        Some(RobotOptions {
+            name: setup.name.clone(),
+            home: setup.home.clone(),
+            key: self.link_key.clone().or(config.key),
+            listen: self.link_listen.clone().or(config.listen),
+            connect: config.connect,
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct StationFlags {
+    /// A robot or a Zenoh router to call, in place of those that the key names. Agents on this
+    /// machine are found without it
+    #[arg(long, value_name = "HOST:PORT")]
+    connect: Vec<Address>,
+    /// The station's key from `leo pair` [default: the one installed]
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Your name in the journal of an unpaired robot [default: your user name]
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
+}
+
+impl StationFlags {
+    pub fn open(&self) -> Result<Fleet> {
+        Ok(Fleet::open(FleetOptions {
+            home: leo_journal::home()?,
+            operator: self.name.clone().unwrap_or_else(user_name),
+            key: self.key.clone(),
+            connect: self.connect.clone(),
+            only: None,
+        })?)
+    }
+}
+
+pub fn user_name() -> String {
+    let name = std::env::var("USER").ok().filter(|name| !name.is_empty());
+    name.unwrap_or_else(|| "operator".into())
+}
