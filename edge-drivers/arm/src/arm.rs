@@ -3,7 +3,7 @@
 use glam::{DAffine3, DVec3, Vec3Swizzles};
 
 use crate::chain::Chain;
-use crate::shape::{Shape, outline};
+use crate::shape::{Shape, outline, overhang_m};
 use crate::workspace::Solid;
 use crate::{ArmConfig, JointLimits, Joints, urdf};
 
@@ -103,17 +103,18 @@ impl Arm {
 
     /// Whether the whole arm is over the base, so that the base may drive.
     pub fn is_tucked(&self, positions: &Joints) -> bool {
-        self.check_numbers(positions).is_ok() && self.overhang_m(positions) <= TUCK_TOLERANCE_M
+        self.check_numbers(positions).is_ok()
+            && overhang_m(self, &self.shape, positions) <= TUCK_TOLERANCE_M
     }
 
-    /// How far the arm sticks out beyond the base's radius.
-    pub(crate) fn overhang_m(&self, positions: &Joints) -> f64 {
-        let frames = self.chain.frames(positions);
-        let radii_m = self.shape.balls.iter().map(|ball| {
-            let centre = ball.centre(&self.chain, positions, &frames);
-            centre.xy().length() + ball.radius_m
-        });
-        radii_m.fold(0.0, f64::max) - self.config.base_radius_m
+    /// Whether it lacks the joints to choose which way the hand faces, as well as its tilt.
+    pub(crate) fn has_few_joints(&self) -> bool {
+        self.names.len() < 6
+    }
+
+    /// The direction from the mount to a point in the body frame.
+    pub(crate) fn bearing(&self, point: DVec3) -> f64 {
+        (point - self.chain.mount()).xy().to_angle()
     }
 
     pub(crate) fn base(&self) -> Solid {

@@ -103,6 +103,12 @@ impl Chain {
         offsets.chain(strokes).sum::<f64>() + self.last_link_from_tool.translation.length()
     }
 
+    /// The same for every bend of the arm, which may lead away from the tool before it returns.
+    pub fn length_m(&self) -> f64 {
+        let bends = self.joints.iter().flat_map(|joint| &joint.bends);
+        self.reach_m() + bends.map(|bend| bend.length()).fold(0.0, f64::max)
+    }
+
     /// Positions made joint by joint, each then brought within its planning range.
     pub fn positions(&self, mut position: impl FnMut(usize, &Joint) -> f64) -> Joints {
         let mut positions = Joints::new(&[0.0; MAX_JOINTS][..self.joints.len()])

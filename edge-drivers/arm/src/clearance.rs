@@ -60,9 +60,9 @@ impl fmt::Display for Contact<'_> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule {
     Everything,
-    /// The hand is at work on it.
+    /// The hand and the wrist are at work on it.
     LinksOnly,
-    /// The fingers go around it, and the rest may come as near as it likes without touching.
+    /// The fingers go around it, and the palm and the wrist need only not touch it.
     BetweenFingers,
 }
 
@@ -98,12 +98,13 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// Leaves out what neither the arm nor anything in its hand can get near.
-    pub fn new(arm: &'a Arm, workspace: &'a Workspace, extra_margin_m: f64) -> Self {
+    /// Leaves out what is too far for the arm to get near with `cargo_m` sticking out of its hand.
+    pub fn new(arm: &'a Arm, workspace: &'a Workspace, extra_margin_m: f64, cargo_m: f64) -> Self {
         let mount = workspace
             .world_from_body
             .transform_point3(arm.chain.mount());
-        let range_m = arm.chain.reach_m() + arm.config.link_radius_m + Arm::LONGEST_CARGO_M;
+        let hand_m = arm.config.gripper_opening_m + arm.config.finger_length_m;
+        let range_m = arm.chain.length_m() + arm.config.link_radius_m + hand_m + cargo_m;
         let keep_m = workspace.person_distance_m.max(0.0);
         let people =
             (workspace.people.iter()).map(|p| (p, Hazard::Person(&p.name, keep_m), keep_m));
@@ -155,43 +156,51 @@ impl<'a> Scene<'a> {
         OWN_HAZARDS.len() + self.obstacles.len()
     }
 
-    /// For each ball and each hazard in turn, the room to spare. Negative is too near.
-    fn measure(&self, positions: &Joints, centres: &mut Vec<DVec3>, gaps_m: &mut Vec<f64>) {
+    fn place(&self, positions: &Joints, centres: &mut Vec<DVec3>) {
         let (chain, balls) = (&self.arm.chain, &self.shape.balls);
         let frames = chain.frames(positions);
         centres.clear();
         centres.extend(balls.iter().map(|b| b.centre(chain, positions, &frames)));
-        let inner = &centres[..self.shape.inner_count];
-        let base = self.arm.base();
-        gaps_m.clear();
-        for (ball, &centre) in balls.iter().zip(centres.iter()) {
-            let keep_m = ball.radius_m + self.margin_m(ball);
-            let nearest_link_m = || {
-                let squares = inner.iter().map(|other| other.distance_squared(centre));
-                squares.fold(f64::INFINITY, f64::min).sqrt() - self.arm.config.link_radius_m
-            };
-            let own_m = match ball.part {
-                Part::Root => [f64::INFINITY; 3],
-                Part::Link => [centre.z, base.distance_m(centre), f64::INFINITY],
-                _ => [centre.z, base.distance_m(centre), nearest_link_m()],
-            };
-            gaps_m.extend(own_m.map(|distance_m| distance_m - keep_m));
+    }
 
-            let in_world = self.world_from_body.transform_point3(centre);
-            gaps_m.extend(self.obstacles.iter().map(|obstacle| {
-                let distance_m = obstacle.solid.distance_m(in_world);
-                match (obstacle.hazard, obstacle.rule, ball.part) {
-                    (Hazard::Person(_, away_m), ..) => distance_m - keep_m - away_m,
-                    (_, Rule::Everything, _) => distance_m - keep_m,
-                    (_, _, Part::Finger | Part::Cargo) => f64::INFINITY,
-                    (_, Rule::BetweenFingers, _) => distance_m - ball.radius_m,
-                    (_, Rule::LinksOnly, Part::Palm) => f64::INFINITY,
-                    // The last link ends in the palm.
-                    (_, Rule::LinksOnly, _) if ball.link + 1 == positions.len() => f64::INFINITY,
-                    (_, Rule::LinksOnly, _) => distance_m - keep_m,
-                }
-            }));
-        }
+    /// One ball's room to spare from each hazard in turn. Negative is too near.
+    fn gaps_m(&self, index: usize, centres: &[DVec3]) -> impl Iterator<Item = f64> {
+        let (ball, centre) = (&self.shape.balls[index], centres[index]);
+        let keep_m = ball.radius_m + self.margin_m(ball);
+        let nearest_link_m = || {
+            let inner = centres[..self.shape.inner_count].iter();
+            let squares = inner.map(|other| other.distance_squared(centre));
+            squares.fold(f64::INFINITY, f64::min).sqrt() - self.arm.config.link_radius_m
+        };
+        let base_m = self.arm.base().distance_m(centre);
+        let own_m = match ball.part {
+            Part::Root => [f64::INFINITY; 3],
+            Part::Link => [centre.z, base_m, f64::INFINITY],
+            _ => [centre.z, base_m, nearest_link_m()],
+        };
+
+        let is_of_hand = index >= self.shape.inner_count;
+        let in_world = self.world_from_body.transform_point3(centre);
+        let others_m = self.obstacles.iter().map(move |obstacle| {
+            let distance_m = obstacle.solid.distance_m(in_world);
+            match (obstacle.hazard, obstacle.rule, ball.part) {
+                (Hazard::Person(_, away_m), ..) => distance_m - keep_m - away_m,
+                (_, Rule::BetweenFingers, Part::Finger) => f64::INFINITY,
+                (_, Rule::BetweenFingers, _) if is_of_hand => distance_m - ball.radius_m,
+                (_, Rule::LinksOnly, _) if is_of_hand => f64::INFINITY,
+                _ => distance_m - keep_m,
+            }
+        });
+        own_m.map(|m| m - keep_m).into_iter().chain(others_m)
+    }
+
+    /// Every ball's gaps, one row after another.
+    fn measure(&self, positions: &Joints) -> Vec<f64> {
+        let mut centres = Vec::new();
+        self.place(positions, &mut centres);
+        let mut gaps_m = Vec::with_capacity(centres.len() * self.row_length());
+        (0..centres.len()).for_each(|ball| gaps_m.extend(self.gaps_m(ball, &centres)));
+        gaps_m
     }
 
     fn margin_m(&self, ball: &Ball) -> f64 {
@@ -215,8 +224,7 @@ impl<'a> Scene<'a> {
 
     /// The least room that the arm has in one position, and where.
     pub fn tightest(&self, positions: &Joints) -> (f64, Contact<'a>) {
-        let mut gaps_m = Vec::new();
-        self.measure(positions, &mut Vec::new(), &mut gaps_m);
+        let gaps_m = self.measure(positions);
         let (index, &gap_m) = (gaps_m.iter().enumerate())
             .min_by(|a, b| a.1.total_cmp(b.1))
             .expect("a hand has balls");
@@ -230,32 +238,38 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// Checks the whole line, in strides so short that no ball can use up its room within one.
+    /// Checks the whole line. Each ball is looked at again before it can have used up its room.
     pub fn check_line(&self, from: &Joints, to: &Joints) -> Result<(), Contact<'a>> {
         let travels_m: Vec<f64> = (self.shape.balls.iter())
             .map(|ball| ball.most_travel_m(&self.arm.chain, from, to))
             .collect();
-        let (mut centres, mut gaps_m) = (Vec::new(), Vec::new());
-        self.measure(from, &mut centres, &mut gaps_m);
-        let least_m = self.least_gaps_m(&gaps_m);
+        let least_m = self.least_gaps_m(&self.measure(from));
         let row = self.row_length();
-
-        let mut share: f64 = 0.0;
-        while share < 1.0 {
-            let mut stride: f64 = 1.0;
-            let rows = gaps_m.chunks(row).zip(least_m.chunks(row));
-            for ((gaps_m, least_m), travel_m) in rows.zip(&travels_m) {
-                let spare_m = gaps_m.iter().zip(least_m).map(|(gap, least)| gap - least);
-                let spare_m = spare_m.fold(f64::INFINITY, f64::min);
-                stride = stride.min((spare_m + UNSEEN_M) / travel_m);
+        let mut clear_until = vec![0.0; travels_m.len()];
+        let mut centres = Vec::new();
+        let (mut share, mut stride) = (0.0, 0.0);
+        loop {
+            self.place(&from.lerp(to, share), &mut centres);
+            for (ball, clear_until) in clear_until.iter_mut().enumerate() {
+                // Those that are nearly due come along, which saves positions.
+                if *clear_until > share + stride && share < 1.0 {
+                    continue;
+                }
+                let mut spare_m = f64::INFINITY;
+                for (gap_m, index) in self.gaps_m(ball, &centres).zip(ball * row..) {
+                    if gap_m < least_m[index] {
+                        return Err(self.contact(index));
+                    }
+                    spare_m = spare_m.min(gap_m - least_m[index]);
+                }
+                *clear_until = share + (spare_m + UNSEEN_M) / travels_m[ball];
             }
-            share = (share + stride).min(1.0);
-            self.measure(&from.lerp(to, share), &mut centres, &mut gaps_m);
-            if let Some(index) = gaps_m.iter().zip(&least_m).position(|(a, b)| a < b) {
-                return Err(self.contact(index));
+            if share == 1.0 {
+                return Ok(());
             }
+            let next = clear_until.iter().copied().fold(1.0, f64::min);
+            (share, stride) = (next, next - share);
         }
-        Ok(())
     }
 
     /// What each gap may shrink to: nothing, or what it started at if that is less.
@@ -302,7 +316,7 @@ impl Arm {
                 return Err(format!("{name} would make more than two turns in one move"));
             }
         }
-        Scene::new(self, workspace, 0.0)
+        Scene::new(self, workspace, 0.0, 0.0)
             .handling(from, to)
             .check_line(from, to)
             .map_err(|contact| contact.to_string())

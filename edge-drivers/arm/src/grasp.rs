@@ -1,89 +1,34 @@
-//! Plans for picking up, putting down and folding away.
+//! Plans for picking up.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use glam::{DAffine3, DQuat, DVec3, Vec3Swizzles};
+use glam::{DAffine3, DQuat, DVec2, DVec3, Vec3Swizzles};
 
 use crate::clearance::{Hazard, Rule, Scene};
+use crate::grip::{Held, SEEN_ERROR_M};
 use crate::inverse::Target;
 use crate::route::{Router, moves, reversed};
-use crate::{Arm, ArmStep, Block, Joints, Workspace};
+use crate::{Arm, ArmStep, Block, Grip, Joints, PlanError, Workspace};
 
-/// A box from a camera can be this much larger than the thing in it, and this far off.
-const SEEN_ERROR_M: f64 = 0.03;
 /// The lowest that the tool goes above what the object stands on.
 const LOWEST_GRIP_M: f64 = 0.022;
-/// The fingertips wait this far from the object before they go in.
-const STAND_OFF_M: f64 = 0.03;
-/// A thing is let go this far above the surface, and never pressed into it.
-const DROP_M: f64 = 0.008;
-const LIFTS_M: [f64; 2] = [0.08, 0.03];
+/// How much of the fingers goes over the top of a thing. The rest is for the box being too low.
+const GRIP_DEPTH: f64 = 0.7;
+/// The fingertips wait this far from the object before they go in, or less if reach is short.
+const STAND_OFFS_M: [f64; 2] = [0.035, 0.02];
+pub(crate) const LIFTS_M: [f64; 2] = [0.08, 0.03];
 /// How far below level the hand points, best first.
 const TALL_PITCHES_DEG: [f64; 8] = [30.0, 45.0, 15.0, 0.0, 60.0, 90.0, 75.0, 105.0];
 const LOW_PITCHES_DEG: [f64; 8] = [90.0, 75.0, 60.0, 45.0, 105.0, 30.0, 15.0, 0.0];
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum PlanError {
-    #[error("it is out of the arm's reach from where the robot stands")]
-    OutOfReach,
-    #[error("it is too large for the gripper")]
-    TooWide,
-    #[error("the arm has no clear way: {0}")]
-    Blocked(String),
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Grasp {
-    /// Open, approach, close, lift, and go back to rest.
+    /// Open, approach, close, lift, and go back to rest, or as near as leaves room for the thing.
     pub steps: Vec<ArmStep>,
     pub grip: Grip,
 }
 
-/// How a thing is held, so that it can be put down the same way up.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Grip(Option<Held>);
-
-impl Grip {
-    /// For something that is found in the gripper. It is taken to be tall, so it may be dropped a
-    /// short way but is not pressed into the floor.
-    pub fn unknown() -> Self {
-        Self(None)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct Held {
-    name: String,
-    size_m: DVec3,
-    tool_from_cargo: DAffine3,
-    /// The tool's rotation when the thing is upright and straight ahead of the mount.
-    upright: DQuat,
-    /// From the thing's underside up to the tool.
-    height_m: f64,
-}
-
 impl Arm {
-    pub(crate) const LONGEST_CARGO_M: f64 = 0.6;
-
-    pub(crate) fn could_hold(&self, size_m: DVec3) -> bool {
-        self.opens_to(size_m.xy().min_element()) && size_m.max_element() <= Self::LONGEST_CARGO_M
-    }
-
-    fn opens_to(&self, seen_width_m: f64) -> bool {
-        let opening_m = self.config.gripper_opening_m;
-        seen_width_m <= opening_m + SEEN_ERROR_M.min(opening_m / 4.0)
-    }
-
-    /// Whether it lacks the joints to choose which way the hand faces, as well as its tilt.
-    pub(crate) fn has_few_joints(&self) -> bool {
-        self.names.len() < 6
-    }
-
-    /// The direction from the mount to a point in the body frame.
-    fn bearing(&self, point: DVec3) -> f64 {
-        (point - self.chain.mount()).xy().to_angle()
-    }
-
     /// Picks up `object`, which may be among the workspace's things too.
     pub fn plan_grasp(
         &self,
@@ -91,10 +36,13 @@ impl Arm {
         object: &Block,
         workspace: &Workspace,
     ) -> Result<Grasp, PlanError> {
-        let router = Router::new(self, from, workspace)?;
         if !object.is_finite() {
-            return Err(unknown_place());
+            return Err(PlanError::unknown_place());
         }
+        // The gate may know of the object, so the plan must pass with it there.
+        let mut known = workspace.clone();
+        known.things.push(object.clone());
+        let router = Router::new(self, from, &known)?;
         if !self.could_hold(object.size_m.abs()) {
             return Err(PlanError::TooWide);
         }
@@ -121,7 +69,7 @@ impl Arm {
         let foot = body_from_world.transform_point3(object.centre - DVec3::Z * size_m.z / 2.0);
         // Boxes err on the tall side, so the grip is a little below the middle.
         let middle_m = (size_m.z / 2.0 - SEEN_ERROR_M / 2.0).max(LOWEST_GRIP_M);
-        let top_m = size_m.z - (self.config.finger_length_m - 0.005);
+        let top_m = size_m.z - GRIP_DEPTH * self.config.finger_length_m + 0.001;
         let (heights_m, pitches_deg) = if top_m > middle_m {
             let heights_m = vec![middle_m, middle_m.midpoint(top_m), top_m];
             (heights_m, TALL_PITCHES_DEG)
@@ -163,6 +111,27 @@ impl Arm {
         self.opens_to((closing * object.size_m).length() - 1e-4)
     }
 
+    /// Whether the palm misses the object even if that is a little nearer or taller than it seems.
+    fn spares_the_palm(&self, at: &Joints, object: &Block, workspace: &Workspace) -> bool {
+        let spare_m = (1.0 - GRIP_DEPTH) * self.config.finger_length_m;
+        // A box that nearly fills the gripper is likely to have that room in it already.
+        let likely_m = DVec2::splat(0.7 * self.config.gripper_opening_m);
+        let sides_m = object.size_m.xy();
+        let sides_m = sides_m.max(sides_m.min(likely_m) + spare_m);
+        let roomy = Block {
+            size_m: sides_m.extend(object.size_m.z + 2.0 * spare_m),
+            ..object.clone()
+        };
+        let alone = Scene {
+            world_from_body: workspace.world_from_body,
+            ..Scene::empty(self, 0.0)
+        };
+        alone
+            .with(&roomy, Rule::BetweenFingers)
+            .check_position(at)
+            .is_ok()
+    }
+
     fn grasp_at(
         &self,
         router: &Router,
@@ -171,13 +140,10 @@ impl Arm {
         at: &Joints,
         object: &Block,
     ) -> Option<Grasp> {
+        if !self.spares_the_palm(at, object, router.workspace) {
+            return None;
+        }
         let around = scene.with(object, Rule::BetweenFingers);
-        // A palm that would touch the object is a bad grip, and no obstruction to report.
-        let alone = Scene {
-            obstacles: Vec::new(),
-            ..scene.clone()
-        };
-        (alone.with(object, Rule::BetweenFingers).check_position(at)).ok()?;
         router.passes(around.check_position(at))?;
         let (waiting, approach) = reversed(at, self.way_out(router, at, object)?)?;
         router.follow(&around, &waiting, &approach)?;
@@ -192,7 +158,7 @@ impl Arm {
                 * DQuat::from_mat3(&body_from_tool.matrix3),
             height_m: world_from_tool.translation.z - object.centre.z + object.size_m.z / 2.0,
         };
-        let shape = (self.shape).carrying(&self.chain, held.tool_from_cargo, held.size_m);
+        let shape = self.shape_with(&held);
         let laden = Scene {
             shape: &shape,
             ..scene.clone()
@@ -203,7 +169,10 @@ impl Arm {
         })?;
         let lifted = *lift.last()?;
         let reach = router.set_out(&scene.with(object, Rule::Everything), from, &waiting)?;
-        let home = router.route(&laden, &lifted, &router.rest_near(&lifted))?;
+        let carrying = (self.carrying_position(&shape, &router.rest_near(&lifted)))
+            .inspect_err(|contact| router.obstructed(|| format!("at rest, {contact}")))
+            .ok()?;
+        let home = router.route(&laden, &lifted, &carrying)?;
 
         let mut steps = vec![ArmStep::Open];
         steps.extend(moves([reach, approach].concat()));
@@ -216,136 +185,22 @@ impl Arm {
     }
 
     /// Straight back from `at`, until the fingertips are clear of the object.
-    fn way_out(&self, router: &Router, at: &Joints, object: &Block) -> Option<Vec<Joints>> {
+    pub(crate) fn way_out(
+        &self,
+        router: &Router,
+        at: &Joints,
+        object: &Block,
+    ) -> Option<Vec<Joints>> {
         let body_from_tool = self.body_from_tool(at);
         let tool = router.workspace.world_from_body * body_from_tool;
         let solid = object.rounded();
-        let back_m = (3..=40)
-            .map(|centimetres| f64::from(centimetres) / 100.0)
-            .find(|back_m| {
-                solid.distance_m(tool.translation - tool.x_axis * back_m) >= STAND_OFF_M
-            })?;
-        router.line(at, body_from_tool.x_axis * -back_m)
-    }
-
-    /// Sets what is held down on `place`, a point of the floor or of a surface in the world, the
-    /// way up that it was. Then it opens, backs off and rests.
-    pub fn plan_put(
-        &self,
-        from: &Joints,
-        place: DVec3,
-        grip: &Grip,
-        workspace: &Workspace,
-    ) -> Result<Vec<ArmStep>, PlanError> {
-        let router = Router::new(self, from, workspace)?;
-        if !place.is_finite() {
-            return Err(unknown_place());
-        }
-        let held = self.held(grip);
-        let scene = router.scene();
-        let place = on_top(place, workspace);
-        let position = (workspace.world_from_body.inverse())
-            .transform_point3(place + DVec3::Z * (held.height_m + DROP_M));
-        let turns_deg: &[f64] = if self.has_few_joints() {
-            &[0.0]
-        } else {
-            &[0.0, 30.0, -30.0, 60.0, -60.0, 90.0, -90.0, 135.0, -135.0]
-        };
-        let found = turns_deg.iter().find_map(|turn_deg| {
-            let heading = self.bearing(position) + turn_deg.to_radians();
-            let target = Target {
-                position,
-                rotation: DQuat::from_rotation_z(heading) * held.upright,
-                any_heading: self.has_few_joints(),
-                either_way_up: grip.0.is_none(),
+        STAND_OFFS_M.into_iter().find_map(|stand_off_m| {
+            let clear = |back_m: &f64| {
+                solid.distance_m(tool.translation - tool.x_axis * back_m) >= stand_off_m
             };
-            let mut solutions = self.chain.solutions(&target, from).into_iter();
-            solutions.find_map(|at| self.put_at(&router, &scene, from, &at, &held))
-        });
-        found.ok_or_else(|| router.failure())
-    }
-
-    fn put_at(
-        &self,
-        router: &Router,
-        scene: &Scene,
-        from: &Joints,
-        at: &Joints,
-        held: &Held,
-    ) -> Option<Vec<ArmStep>> {
-        let shape = (self.shape).carrying(&self.chain, held.tool_from_cargo, held.size_m);
-        let laden = Scene {
-            shape: &shape,
-            ..scene.clone()
-        };
-        router.passes(laden.check_position(at))?;
-        let (above, descent) = LIFTS_M.into_iter().find_map(|lift_m| {
-            let (above, descent) = reversed(at, router.line(at, DVec3::Z * lift_m)?)?;
-            router.follow(&laden, &above, &descent)?;
-            Some((above, descent))
-        })?;
-
-        let cargo = scene.world_from_body * self.body_from_tool(at) * held.tool_from_cargo;
-        // Its sides now lie along other axes of the world, and it is taken to be as round as before.
-        let extent_m = |axis| (cargo.matrix3.row(axis) * held.size_m).length();
-        let standing = Block {
-            name: held.name.clone(),
-            centre: cargo.translation,
-            size_m: DVec3::from_array([0, 1, 2].map(extent_m)),
-        };
-        let retreat = self.way_out(router, at, &standing)?;
-        router.follow(&scene.with(&standing, Rule::BetweenFingers), at, &retreat)?;
-        let clear = *retreat.last()?;
-        let reach = router.route(&laden, from, &above)?;
-        let beside = scene.with(&standing, Rule::Everything);
-        let home = router.route(&beside, &clear, &router.rest_near(&clear))?;
-
-        let mut steps: Vec<_> = moves([reach, descent].concat()).collect();
-        steps.push(ArmStep::Open);
-        steps.extend(moves([retreat, home].concat()));
-        Some(steps)
-    }
-
-    fn held(&self, grip: &Grip) -> Held {
-        grip.0.clone().unwrap_or_else(|| {
-            let size_m = DVec3::new(0.66, 0.66, 2.5) * self.config.gripper_opening_m;
-            let upright = DQuat::from_rotation_y(TALL_PITCHES_DEG[0].to_radians());
-            Held {
-                name: "what it put down".into(),
-                size_m,
-                tool_from_cargo: DAffine3::from_quat(upright.inverse()),
-                upright,
-                height_m: size_m.z / 2.0,
-            }
+            let back_m = (4..=80).map(|step| f64::from(step) * 0.005).find(clear)?;
+            router.line(at, body_from_tool.x_axis * -back_m)
         })
-    }
-
-    /// Folds an empty arm away. There are no steps if it is at rest.
-    pub fn plan_rest(
-        &self,
-        from: &Joints,
-        workspace: &Workspace,
-    ) -> Result<Vec<ArmStep>, PlanError> {
-        let router = Router::new(self, from, workspace)?;
-        let scene = router.scene();
-        fold(router, &scene, from)
-    }
-
-    /// The same with something in the gripper, which stays clear too.
-    pub fn plan_carry(
-        &self,
-        from: &Joints,
-        grip: &Grip,
-        workspace: &Workspace,
-    ) -> Result<Vec<ArmStep>, PlanError> {
-        let router = Router::new(self, from, workspace)?;
-        let held = self.held(grip);
-        let shape = (self.shape).carrying(&self.chain, held.tool_from_cargo, held.size_m);
-        let laden = Scene {
-            shape: &shape,
-            ..router.scene()
-        };
-        fold(router, &laden, from)
     }
 
     /// How far ahead of the base's centre an object should be, to be picked up: the middle of the
@@ -377,24 +232,6 @@ impl Arm {
     }
 }
 
-fn fold(router: Router, scene: &Scene, from: &Joints) -> Result<Vec<ArmStep>, PlanError> {
-    let rest = router.rest_near(from);
-    if from.max_gap(&rest) < 0.01 {
-        return Ok(Vec::new());
-    }
-    match router.set_out(scene, from, &rest) {
-        Some(way) => Ok(moves(way).collect()),
-        None => Err(match scene.check_line(from, &rest) {
-            Err(contact) => PlanError::Blocked(contact.to_string()),
-            Ok(()) => router.failure(),
-        }),
-    }
-}
-
-fn unknown_place() -> PlanError {
-    PlanError::Blocked("the place to reach for is unknown".into())
-}
-
 /// A box that ends near the floor is of something that stands on it.
 fn stood_on_floor(object: &Block, workspace: &Workspace) -> Block {
     let mut object = object.clone();
@@ -406,14 +243,4 @@ fn stood_on_floor(object: &Block, workspace: &Workspace) -> Block {
         object.centre.z = floor_m + object.size_m.z / 2.0;
     }
     object
-}
-
-/// Raises a place that is just inside the top of a thing's box, or just under the floor, onto it.
-fn on_top(place: DVec3, workspace: &Workspace) -> DVec3 {
-    let tops_m = (workspace.things.iter().map(Block::solid))
-        .filter(|solid| solid.distance_m(place) < 0.0)
-        .map(|solid| solid.centre.z + solid.half_size_m.z);
-    let surfaces_m = tops_m.chain([workspace.world_from_body.translation.z]);
-    let near = |surface_m: &f64| surface_m - place.z <= SEEN_ERROR_M + 0.01;
-    place.with_z(surfaces_m.filter(near).fold(place.z, f64::max))
 }

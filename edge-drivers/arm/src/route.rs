@@ -7,7 +7,7 @@ use glam::{DQuat, DVec3};
 use crate::chain::travel;
 use crate::clearance::{Contact, Hazard, PLAN_MARGIN_M, Scene};
 use crate::inverse::Target;
-use crate::{Arm, ArmStep, Joints, PlanError, Workspace};
+use crate::{Arm, ArmStep, Joints, Workspace};
 
 /// How far the tool may stray from a line that it should follow.
 const STRAIGHT_M: f64 = 0.004;
@@ -17,6 +17,22 @@ const DETOUR_POSITIONS: usize = 60;
 const DETOUR_CROSSINGS: usize = 40;
 /// Detours are slow to look for, so one plan gets few tries.
 const DETOUR_SEARCHES: u32 = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PlanError {
+    #[error("it is out of the arm's reach from where the robot stands")]
+    OutOfReach,
+    #[error("it is too large for the gripper")]
+    TooWide,
+    #[error("the arm has no clear way: {0}")]
+    Blocked(String),
+}
+
+impl PlanError {
+    pub(crate) fn unknown_place() -> Self {
+        Self::Blocked("the place to reach for is unknown".into())
+    }
+}
 
 /// One attempt to plan. It remembers what stood in the way, to say so if nothing works.
 pub(crate) struct Router<'a> {
@@ -39,7 +55,12 @@ impl<'a> Router<'a> {
     }
 
     pub fn scene(&self) -> Scene<'a> {
-        Scene::new(self.arm, self.workspace, PLAN_MARGIN_M)
+        Scene::new(
+            self.arm,
+            self.workspace,
+            PLAN_MARGIN_M,
+            Arm::LONGEST_CARGO_M,
+        )
     }
 
     /// Being stopped by nothing but the floor, the base or the arm is being out of reach.
@@ -48,11 +69,16 @@ impl<'a> Router<'a> {
         obstruction.map_or(PlanError::OutOfReach, PlanError::Blocked)
     }
 
+    /// Only the first is kept, which was met in the best way of doing the job.
+    pub fn obstructed(&self, cause: impl FnOnce() -> String) {
+        self.obstruction.borrow_mut().get_or_insert_with(cause);
+    }
+
     pub fn passes(&self, checked: Result<(), Contact>) -> Option<()> {
         if let Err(contact) = &checked
             && matches!(contact.hazard, Hazard::Thing(_) | Hazard::Person(..))
         {
-            (self.obstruction.borrow_mut()).get_or_insert_with(|| contact.to_string());
+            self.obstructed(|| contact.to_string());
         }
         checked.ok()
     }
@@ -63,7 +89,7 @@ impl<'a> Router<'a> {
         for next in path {
             self.passes(scene.check_line(here, next))?;
             if let Err(refusal) = self.arm.check_move(here, next, self.workspace) {
-                self.obstruction.borrow_mut().get_or_insert(refusal);
+                self.obstructed(|| refusal);
                 return None;
             }
             here = next;

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DVec3};
 
 use crate::chain::{Chain, Frames};
-use crate::{ArmConfig, Joints};
+use crate::{Arm, ArmConfig, Joints};
 
 pub(crate) const FINGER_RADIUS_M: f64 = 0.008;
 /// How deep the hollow between two neighbouring balls may be.
@@ -129,7 +129,7 @@ impl Shape {
         Self { balls, inner_count }
     }
 
-    /// The same with a box in the hand: its corners, and balls that fill it.
+    /// The same with a box in the hand: balls that fill it, and points along its edges.
     pub fn carrying(&self, chain: &Chain, tool_from_cargo: DAffine3, size_m: DVec3) -> Self {
         let link_from_cargo = chain.last_link_from_tool * tool_from_cargo;
         let mut shape = self.clone();
@@ -151,9 +151,14 @@ impl Shape {
                 across(core_m.z).for_each(|z| add(DVec3::new(x, y, z), radius_m));
             }
         }
-        for corner in 0..8 {
-            let side = |bit: u8| f64::from(corner >> bit & 1_u8) - 0.5;
-            add(DVec3::new(side(0), side(1), side(2)) * size_m, 0.0);
+        for axis in 0..3 {
+            for (one, other) in [(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)] {
+                for share in shares(size_m[axis], FINGER_RADIUS_M) {
+                    let mut on_edge = [share - 0.5, one, other];
+                    on_edge.rotate_right(axis);
+                    add(DVec3::from(on_edge) * size_m, 0.0);
+                }
+            }
         }
         shape
     }
@@ -178,6 +183,16 @@ pub(crate) fn outline(chain: &Chain, config: &ArmConfig, link: usize) -> Vec<DVe
         points.push(chain.last_link_from_tool.transform_point3(palm));
     }
     points
+}
+
+/// How far the shape sticks out beyond the base's radius.
+pub(crate) fn overhang_m(arm: &Arm, shape: &Shape, positions: &Joints) -> f64 {
+    let frames = arm.chain.frames(positions);
+    let radii_m = shape.balls.iter().map(|ball| {
+        let centre = ball.centre(&arm.chain, positions, &frames);
+        centre.truncate().length() + ball.radius_m
+    });
+    radii_m.fold(0.0, f64::max) - arm.config.base_radius_m
 }
 
 /// Where to put balls along a line, from 0 to 1.

@@ -1,0 +1,4 @@
+mod clearance;
+mod description;
+mod plans;
+mod support;
