@@ -1,11 +1,18 @@
 //! The built binary, driven as an operator would, and judged by the simulator's truth.
 
 mod bad_input;
+mod conformance;
 mod exits;
+mod ground;
+mod import;
 mod journal;
 mod links;
 mod mission_loop;
+mod missions;
 mod operator;
+mod own_tools;
 mod real_robot;
 mod seeing;
+mod station_link;
+mod station_page;
 mod support;

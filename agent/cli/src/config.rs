@@ -3,23 +3,28 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use leo_arm::{Arm, ArmConfig};
 use leo_camera::CameraConfig;
+use leo_link::LinkConfig;
 use leo_mavlink::Payload;
 use leo_mavlink::link::Address;
 use leo_mission::{Budgets, Vocabulary};
-use leo_robot::Limits;
+use leo_robot::LimitsTable;
 use leo_robot::bounded::{some_positive, whole};
 use leo_robot::failsafe::FailsafeOptions;
 use leo_robot::qgc_plan::GeoFence;
+use leo_ros::RosConfig;
 use leo_speech::{ListenConfig, SpeakConfig};
-use serde::de::Error;
+use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 /// A plan holds its whole mission too, and a survey's is large.
 const MAX_PLAN_BYTES: u64 = 64 << 20;
+const MAX_URDF_BYTES: u64 = 8 << 20;
 const MAX_NAME_BYTES: usize = 64;
 
 #[derive(Debug, Default, Deserialize)]
@@ -38,18 +43,32 @@ pub struct Config {
     pub prompts: Option<PathBuf>,
     pub mavlink: MavlinkConfig,
     pub payload: Option<Payload>,
+    pub ros: Option<RosConfig>,
+    pub arm: Option<ArmConfig>,
     #[serde(deserialize_with = "consistent_limits")]
-    pub limits: Limits,
+    pub limits: LimitsTable,
     pub failsafes: FailsafeOptions,
     pub budgets: Budgets,
     pub model: ModelConfig,
     pub cloud: Option<CloudConfig>,
     pub journal: JournalConfig,
+    pub link: LinkConfig,
     pub camera: Option<CameraConfig>,
     pub detector: Option<DetectorConfig>,
     pub vlm: Option<CloudConfig>,
     pub listen: Option<ListenConfig>,
     pub speak: Option<SpeakConfig>,
+    /// A station may define commands, and tools that run something.
+    pub allow_remote_definitions: bool,
+    /// These four are read one entry at a time, so that a broken one does not stop the rest.
+    #[serde(rename = "tools")]
+    _tools: IgnoredAny,
+    #[serde(rename = "mcp")]
+    _mcp: IgnoredAny,
+    #[serde(rename = "commands")]
+    _commands: IgnoredAny,
+    #[serde(rename = "questions")]
+    _questions: IgnoredAny,
 }
 
 #[derive(Debug, Deserialize)]
@@ -85,6 +104,8 @@ pub struct MavlinkConfig {
     pub forward: Vec<Address>,
     pub waive_failsafe_check: bool,
     pub waive_battery_check: bool,
+    #[serde(deserialize_with = "some_whole::<1, 18, _, _>")]
+    pub go_channel: Option<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]
@@ -134,6 +155,17 @@ impl Config {
         Ok(config)
     }
 
+    pub fn load_arm(&self) -> Result<Option<Arc<Arm>>> {
+        let Some(table) = &self.arm else {
+            return Ok(None);
+        };
+        let arm = Arm::new(table, &read_text(&table.urdf, MAX_URDF_BYTES)?);
+        Ok(Some(
+            arm.with_context(|| format!("the arm in {}", table.urdf.display()))?
+                .into(),
+        ))
+    }
+
     /// Paths count from the file's own folder, so that it means the same from anywhere.
     fn follow_paths(&mut self, folder: &Path) -> Result<()> {
         if let Some(prompts) = &mut self.prompts {
@@ -149,6 +181,12 @@ impl Config {
             let fence = GeoFence::from_plan(&read_text(&plan, MAX_PLAN_BYTES)?);
             self.limits.geo_fence =
                 Some(fence.map_err(|cause| anyhow!("{}: {cause}", plan.display()))?);
+        }
+        if let Some(key) = &mut self.link.key {
+            *key = folder.join(&key);
+        }
+        if let Some(arm) = &mut self.arm {
+            arm.urdf = folder.join(&arm.urdf);
         }
         if let Some(model) = &mut self.model.name {
             follow_if_present(model, folder);
@@ -177,7 +215,7 @@ fn follow_if_present(name_or_path: &mut String, folder: &Path) {
     }
 }
 
-fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
     let mut text = String::new();
     File::open(path)
         .and_then(|file| file.take(max_bytes + 1).read_to_string(&mut text))
@@ -192,7 +230,7 @@ fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
 }
 
 /// Names the line and its key, but does not quote its value, which may be a secret.
-fn locate(error: &toml::de::Error, text: &str, path: &Path) -> anyhow::Error {
+pub fn locate(error: &toml::de::Error, text: &str, path: &Path) -> anyhow::Error {
     let before = error
         .span()
         .and_then(|span| text.get(..span.start))
@@ -215,8 +253,8 @@ fn some_whole<'de, const MIN: u32, const MAX: u32, T: TryFrom<u32>, D: Deseriali
     whole::<MIN, MAX, T, D>(input).map(Some)
 }
 
-fn consistent_limits<'de, D: Deserializer<'de>>(input: D) -> Result<Limits, D::Error> {
-    let limits = Limits::deserialize(input)?;
+fn consistent_limits<'de, D: Deserializer<'de>>(input: D) -> Result<LimitsTable, D::Error> {
+    let limits = LimitsTable::deserialize(input)?;
     limits.check().map(|()| limits).map_err(D::Error::custom)
 }
 

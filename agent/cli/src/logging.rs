@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 const QUEUED_LINES: usize = 1000;
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
@@ -19,10 +21,17 @@ pub fn start() -> Logging {
     let level = std::env::var("LEO_LOG")
         .ok()
         .and_then(|level| level.parse().ok());
-    tracing_subscriber::fmt()
+    // Zenoh warns every second about a peer out of reach, which leo reports once in its own words.
+    let wanted = Targets::new()
+        .with_default(level.unwrap_or(LevelFilter::WARN))
+        .with_target("zenoh", level.unwrap_or(LevelFilter::OFF));
+    let lines = tracing_subscriber::fmt::layer()
         .with_writer(writer)
-        .with_max_level(level.unwrap_or(LevelFilter::WARN))
-        .without_time()
+        .with_ansi(false)
+        .without_time();
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(wanted)
         .init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     Logging(Some(guard))

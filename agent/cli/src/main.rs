@@ -1,12 +1,17 @@
 //! The `leo` command.
 
+mod chat_command;
 mod config;
 mod detect_command;
+mod ground_sim_command;
+mod import_command;
 mod journal_command;
 mod logging;
 mod models_command;
+mod pair_command;
 mod run;
 mod sim_command;
+mod station_command;
 
 use std::process::ExitCode;
 
@@ -24,8 +29,18 @@ struct Cli {
 enum Command {
     /// Carry out a task, or stay up and take tasks from the terminal
     Run(Box<run::RunArgs>),
-    /// Simulate an aircraft that any MAVLink client can fly
+    /// Simulate a robot for any MAVLink or Zenoh client
     Sim(sim_command::SimArgs),
+    /// Serve the ground station's page: chat, map, camera, tools and processes
+    Station(station_command::StationArgs),
+    /// Talk to a robot from this terminal
+    Chat(chat_command::ChatArgs),
+    /// Make, list and revoke the keys that let robots and stations talk over a network
+    Pair(pair_command::PairArgs),
+    /// Convert a LEO-RobotAgent config folder into a robot's file
+    Import(import_command::ImportArgs),
+    /// Offer the robot's tools, state and camera to an MCP client on standard input and output
+    Mcp(Box<run::mcp::McpArgs>),
     /// List, show, export and replay recorded flights
     Journal(journal_command::JournalArgs),
     /// Download, list and check language models
@@ -37,8 +52,19 @@ enum Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     let result: anyhow::Result<()> = match Cli::parse().command {
-        Command::Run(args) => run::run(*args).await.map(|code| std::process::exit(code)),
+        Command::Run(args) => run::run(*args, run::Front::Terminal)
+            .await
+            .map(|code| std::process::exit(code)),
+        Command::Mcp(args) => run::mcp::command(*args)
+            .await
+            .map(|code| std::process::exit(code)),
         Command::Sim(args) => sim_command::run(args),
+        Command::Station(args) => station_command::run(args).await,
+        Command::Chat(args) => chat_command::run(args)
+            .await
+            .map(|code| std::process::exit(code)),
+        Command::Pair(args) => pair_command::run(args),
+        Command::Import(args) => import_command::run(args),
         Command::Journal(args) => journal_command::run(args).await,
         Command::Models(args) => models_command::run(args).await,
         Command::Detect(args) => detect_command::run(args).await,

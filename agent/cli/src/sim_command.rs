@@ -1,4 +1,4 @@
-//! `leo sim`: the simulated aircraft alone, for any MAVLink client to fly.
+//! `leo sim`: a simulated robot alone, for any MAVLink or Zenoh client.
 
 use std::{
     io::Write,
@@ -8,13 +8,32 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Context;
-use leo_sim::{Autopilot, Options, UdpSimulator, World};
+use anyhow::{Context, ensure};
+use leo_robot::Body;
+use leo_sim::{Autopilot, GroundRobot, Options, UdpSimulator, World};
 
 const STEP: Duration = Duration::from_millis(20);
 /// A host that falls further behind slows the simulation instead of racing to catch up.
 const MAX_CATCH_UP: Duration = Duration::from_millis(10);
 const MAX_COORDINATE_M: f64 = 10_000.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum SimulatedRobot {
+    Uav,
+    /// A differential base that carries an arm
+    Car,
+    Dog,
+}
+
+impl SimulatedRobot {
+    pub fn body(self) -> Body {
+        match self {
+            Self::Uav => Body::Aircraft,
+            Self::Car => Body::Car,
+            Self::Dog => Body::Dog,
+        }
+    }
+}
 
 /// The options that `leo sim` and `leo run --sim` share.
 #[derive(clap::Args, Clone, Debug, Default, PartialEq)]
@@ -41,6 +60,14 @@ pub struct SimFlags {
 }
 
 impl SimFlags {
+    pub fn options_for(&self, robot: SimulatedRobot) -> anyhow::Result<Options> {
+        ensure!(
+            self.autopilot.is_none() || robot == SimulatedRobot::Uav,
+            "--autopilot is for the uav"
+        );
+        self.options()
+    }
+
     pub fn options(&self) -> anyhow::Result<Options> {
         Ok(Options {
             autopilot: self.autopilot.unwrap_or_default(),
@@ -58,6 +85,11 @@ impl SimFlags {
 
 #[derive(clap::Args, Debug)]
 pub struct SimArgs {
+    #[arg(long, default_value = "uav")]
+    robot: SimulatedRobot,
+    /// Where the car or the dog listens, as a running zenoh-bridge-ros2dds would [default: a free loopback port]
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "mavlink")]
+    zenoh: Option<SocketAddr>,
     /// udpin:HOST:PORT waits for clients there; udpout:HOST:PORT sends to one
     ///
     /// The default is a free loopback port, which is printed at the start.
@@ -75,7 +107,16 @@ enum Endpoint {
 
 /// Runs until the process is interrupted.
 pub fn run(args: SimArgs) -> anyhow::Result<()> {
-    let options = args.flags.options()?;
+    let options = args.flags.options_for(args.robot)?;
+    let on_ground = |robot| {
+        let listen = args.zenoh.unwrap_or(([127, 0, 0, 1], 0).into());
+        crate::ground_sim_command::run(robot, &args.flags, listen)
+    };
+    match args.robot {
+        SimulatedRobot::Car => return on_ground(GroundRobot::Car),
+        SimulatedRobot::Dog => return on_ground(GroundRobot::Dog),
+        SimulatedRobot::Uav => ensure!(args.zenoh.is_none(), "--zenoh needs --robot car or dog"),
+    }
     let autopilot = options.autopilot;
     let truth = args.flags.truth.as_deref();
     let (mut simulator, clients_use) = match args.mavlink {
@@ -95,10 +136,18 @@ pub fn run(args: SimArgs) -> anyhow::Result<()> {
     )
     .context("cannot print the simulator's address")?;
 
-    let real_step = STEP.div_f64(args.flags.sim_speed.unwrap_or(1.0));
+    keep_pace(&args.flags, |step| simulator.step(step))
+}
+
+/// Steps a simulator at `--sim-speed` until it fails.
+pub fn keep_pace(
+    flags: &SimFlags,
+    mut step: impl FnMut(Duration) -> std::io::Result<()>,
+) -> anyhow::Result<()> {
+    let real_step = STEP.div_f64(flags.sim_speed.unwrap_or(1.0));
     let mut due = Instant::now();
     loop {
-        simulator.step(STEP)?;
+        step(STEP)?;
         due += real_step;
         let now = Instant::now();
         if now.saturating_duration_since(due) > MAX_CATCH_UP {

@@ -61,10 +61,12 @@ impl Approvals {
 fn deed(from: Situation, motion: &Motion) -> Option<Deed> {
     match motion {
         Motion::ReleasePayload => Some(Deed::Release),
-        Motion::Route(_) | Motion::ReturnHome if from.body.flies() && !from.airborne => Some(Deed::Takeoff),
- Motion::Arm { .. } => Some(Deed::Arm),
- Motion::Stand | Motion::LieDown => Some(Deed::Posture),
- Motion::CheckWatchdog => Some(Deed::WatchdogCheck),
+        Motion::Route(_) | Motion::ReturnHome if from.body.flies() && !from.airborne => {
+            Some(Deed::Takeoff)
+        }
+        Motion::Arm { .. } => Some(Deed::Arm),
+        Motion::Stand | Motion::LieDown => Some(Deed::Posture),
+        Motion::CheckWatchdog => Some(Deed::WatchdogCheck),
         _ => None,
     }
 }
@@ -73,8 +75,10 @@ fn places(from: Situation, motion: &Motion) -> Vec<DVec3> {
     match motion {
         Motion::Route(route) => route.iter().map(|pose| pose.position).collect(),
         Motion::Land if !from.airborne => Vec::new(),
-        Motion::Navigate(_) | Motion::Land | Motion::ReturnHome => vec![from.after(motion).pose.position],
- _ => Vec::new(),
+        Motion::Navigate(_) | Motion::Land | Motion::ReturnHome => {
+            vec![from.after(motion).pose.position]
+        }
+        _ => Vec::new(),
     }
 }
 

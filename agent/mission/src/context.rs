@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::approval::{self, Approvals};
 use crate::operator::Consent;
 use crate::prompt::reported_pose;
-use crate::{Events, Inbox, Scene, ToolError};
+use crate::{Inbox, Scene, ToolError};
 
 /// How often the way to one place is planned anew before giving up.
 const MAX_REPLANS: u32 = 25;
@@ -26,7 +26,6 @@ const PICTURE_PATIENCE: Duration = Duration::from_secs(30);
 pub struct Context {
     pub(crate) robot: Robot,
     pub(crate) inbox: Inbox,
-    pub(crate) events: Events,
     pub(crate) limits: Arc<Limits>,
     pub(crate) eyes: Option<Perception>,
     /// Fires when the operator stops the robot or speaks.
@@ -42,7 +41,12 @@ impl Context {
     }
 
     pub(crate) fn scene_at(&self, situation: Situation) -> Scene<'_> {
-        Scene::new(situation, &self.limits, self.eyes.as_ref(), self.robot.floor_map())
+        Scene::new(
+            situation,
+            &self.limits,
+            self.eyes.as_ref(),
+            self.robot.floor_map(),
+        )
     }
 
     pub fn eyes(&self) -> Result<&Perception, String> {
@@ -86,7 +90,11 @@ impl Context {
             })
         };
         let (mut replans, mut corrections) = (0, 0);
-        let same_goal_m = if began.body.flies() { GOAL_MOVED_M } else { GROUND_GOAL_MOVED_M };
+        let same_goal_m = if began.body.flies() {
+            GOAL_MOVED_M
+        } else {
+            GROUND_GOAL_MOVED_M
+        };
         loop {
             let before = scene()?;
             let goal = resolve(&before)?;
@@ -169,7 +177,9 @@ impl Context {
             {
                 // The gate finds the way home itself, so asking again finds another.
                 Err(Failure::Blocked(_))
-                    if motion == Motion::ReturnHome && self.limits.body.flies() && replans < MAX_REPLANS =>
+                    if motion == Motion::ReturnHome
+                        && self.limits.body.flies()
+                        && replans < MAX_REPLANS =>
                 {
                     replans += 1
                 }

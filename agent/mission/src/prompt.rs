@@ -27,9 +27,9 @@ impl Prompt {
         standing_orders: &str,
     ) -> io::Result<Self> {
         let (file_name, built_in) = match limits.body.flies() {
- true => (AIRCRAFT_FILE, AIRCRAFT_SYSTEM),
- false => (GROUND_FILE, GROUND_SYSTEM),
-};
+            true => (AIRCRAFT_FILE, AIRCRAFT_SYSTEM),
+            false => (GROUND_FILE, GROUND_SYSTEM),
+        };
         let template = match overrides
             .map(|dir| dir.join(file_name))
             .filter(|file| file.exists())

@@ -18,7 +18,12 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub(crate) fn new(situation: Situation, limits: &'a Limits, eyes: Option<&Perception>, map: FloorMap) -> Self {
+    pub(crate) fn new(
+        situation: Situation,
+        limits: &'a Limits,
+        eyes: Option<&Perception>,
+        map: FloorMap,
+    ) -> Self {
         let obstacles = eyes.map(Perception::obstacles).unwrap_or_default();
         Self {
             situation,
@@ -34,8 +39,8 @@ impl<'a> Scene<'a> {
     pub fn start_pose(&self) -> Pose {
         let pose = self.began.pose;
         if !self.limits.body.flies() {
- pose
- } else if !self.began.airborne {
+            pose
+        } else if !self.began.airborne {
             pose.at_height(self.ground_m().max(0.0) + self.limits.takeoff_height_m())
         } else if pose.position.z < self.limits.floor_m {
             // A takeoff or a landing was halted down here.
@@ -75,8 +80,8 @@ impl<'a> Scene<'a> {
     /// A route to `goal` around or over what is known to be in the way.
     pub fn route_to(&self, goal: Pose) -> Motion {
         if !self.limits.body.flies() {
- return Motion::Navigate(goal);
-}
+            return Motion::Navigate(goal);
+        }
         let here = self.situation.pose.position;
         let from = if self.must_climb_first() {
             here.with_z(goal.position.z)

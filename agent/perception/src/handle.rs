@@ -75,7 +75,14 @@ impl Perception {
 
     /// For a ground robot, whose doorways are too narrow for boxes around nameless things.
     pub fn scan_floor_up_to(&self, robot_height_m: f64) {
-        self.shared.ground_robot_height_m.get_or_init(|| robot_height_m);
+        self.shared
+            .ground_robot_height_m
+            .get_or_init(|| robot_height_m);
+    }
+
+    /// Positions are in this map, so they mean the same after a restart. Call it before `record`.
+    pub fn anchor_to_map(&self, frame: &str) {
+        self.shared.map_frame.get_or_init(|| frame.into());
     }
 
     /// Notes the robot's pose. It waits for neither detection nor disk.

@@ -35,10 +35,12 @@ impl Inheritance {
             Loaded::Nothing => None,
             Loaded::Damaged(cause) => Some(cause),
             Loaded::Memory(stored) if stored.is_empty() => None,
-            Loaded::Memory(stored) => stored.distrust(origin).or_else(|| {
-                stored.restore_into(&mut lock(&shared.memory));
-                None
-            }),
+            Loaded::Memory(stored) => {
+                stored.distrust(origin, shared.map_frame.get()).or_else(|| {
+                    stored.restore_into(&mut lock(&shared.memory));
+                    None
+                })
+            }
         };
         if let Some(cause) = distrust {
             match store::set_aside(&path) {
@@ -91,7 +93,7 @@ pub(crate) enum Save {
 fn save_if_changed(shared: &Shared, path: &Path, saved: &mut Vec<u8>) -> std::io::Result<()> {
     let memory = lock(&shared.memory).clone();
     let origin = lock(&shared.poses).origin;
-    let stored = Stored::of(&memory, origin);
+    let stored = Stored::of(&memory, origin, shared.map_frame.get());
     let json = serde_json::to_vec(&stored)?;
     if json != *saved && (!stored.is_empty() || path.exists()) {
         store::save(path, &json)?;

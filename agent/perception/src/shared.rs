@@ -12,7 +12,8 @@ use crate::{Memory, PoseHistory, View};
 
 #[derive(Default)]
 pub(crate) struct Shared {
-    pub ground_robot_height_m: std::sync::OnceLock<f64>,
+    pub ground_robot_height_m: OnceLock<f64>,
+    pub map_frame: OnceLock<String>,
     pub poses: Mutex<Poses>,
     pub pose_arrived: Condvar,
     pub memory: Mutex<Memory>,

@@ -98,14 +98,14 @@ impl Worker {
         };
         let robot_height_m = self.shared.ground_robot_height_m.get();
         if robot_height_m.is_none() {
- self.clutter.observe(&sight, &named);
-}
+            self.clutter.observe(&sight, &named);
+        }
         let obstacles = self.obstacles(&memory, &frame, sight.eye());
         lock(&self.shared.latest).obstacles.clone_from(&obstacles);
         (self.on_update)(Update {
             frame_at: frame.at,
             obstacles,
- floor_scan: robot_height_m.and_then(|height_m| sight.floor_scan(*height_m)),
+            floor_scan: robot_height_m.and_then(|height_m| sight.floor_scan(*height_m)),
         });
         Ok(View {
             frame: Arc::new(frame),

@@ -8,7 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::gate::FloorMap;
 use crate::{
-    Completion, Driver, Failure, Motion, Overview, Report, RobotTime, Signal, Situation, Status, Supervisor,
+    Completion, Driver, Failure, Motion, Overview, Report, RobotTime, Signal, Situation, Status,
+    Supervisor,
 };
 
 /// One setpoint a tick is 25 Hz, which takes about a quarter of a 57,600 baud link.
@@ -63,7 +64,7 @@ impl Robot {
         let (requests, inbox) = mpsc::channel();
         let floor_map = watch::Sender::default();
         let robot = Self {
- floor_map: floor_map.subscribe(),
+            floor_map: floor_map.subscribe(),
             requests,
             status: status.subscribe(),
         };

@@ -171,9 +171,9 @@ impl Failsafes {
                 self.active.push(Failsafe {
                     trigger,
                     rule: match self.body.flies() {
- true => trigger.rule(&self.options),
- false => trigger.rule_on_ground(&self.options),
-},
+                        true => trigger.rule(&self.options),
+                        false => trigger.rule_on_ground(&self.options),
+                    },
                     cause,
                 });
             }
@@ -183,13 +183,11 @@ impl Failsafes {
 
     /// The most severe one, which decides what the robot does.
     pub fn ruling(&self) -> Option<&Failsafe> {
-        self.active
-            .iter()
-            .max_by_key(|failsafe| {
-                // On the ground, a reason to stand still outranks one to go home.
-                let response = failsafe.rule.response;
-                (!self.body.flies() && response == Response::Hold, response)
-            })
+        self.active.iter().max_by_key(|failsafe| {
+            // On the ground, a reason to stand still outranks one to go home.
+            let response = failsafe.rule.response;
+            (!self.body.flies() && response == Response::Hold, response)
+        })
     }
 
     /// The most severe one that stands in an order's way and that no operator can lift.

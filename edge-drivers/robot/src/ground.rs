@@ -40,7 +40,10 @@ pub enum ArmIntent {
     #[default]
     Silent,
     /// A straight line in joint space, from rest to rest. The gate judges the arrival.
-    Move { to: Joints, seconds: f64 },
+    Move {
+        to: Joints,
+        seconds: f64,
+    },
     /// Hold the joints where they are, and leave the grip as it is.
     Freeze,
     /// The gate judges these two by [`ArmState::opening`].

@@ -215,8 +215,12 @@ impl LimitsTable {
             ceiling_m: self.ceiling_m.unwrap_or(usual.ceiling_m),
             speed_m_s: self.speed_m_s.unwrap_or(usual.speed_m_s),
             person_distance_m: self.person_distance_m.unwrap_or(usual.person_distance_m),
-            obstacle_distance_m: self.obstacle_distance_m.unwrap_or(usual.obstacle_distance_m),
-            battery_reserve_percent: self.battery_reserve_percent.unwrap_or(usual.battery_reserve_percent),
+            obstacle_distance_m: self
+                .obstacle_distance_m
+                .unwrap_or(usual.obstacle_distance_m),
+            battery_reserve_percent: self
+                .battery_reserve_percent
+                .unwrap_or(usual.battery_reserve_percent),
             endurance_min: self.endurance_min.unwrap_or(usual.endurance_min),
             radius_m: self.radius_m.unwrap_or(usual.radius_m),
             height_m: self.height_m.unwrap_or(usual.height_m),

@@ -43,7 +43,10 @@ impl Situation {
     /// Where `motion` would leave the robot.
     pub fn after(self, motion: &Motion) -> Self {
         let (pose, airborne) = match motion {
-            Motion::Route(route) => (route.last().copied().unwrap_or(self.pose), self.body.flies()),
+            Motion::Route(route) => (
+                route.last().copied().unwrap_or(self.pose),
+                self.body.flies(),
+            ),
             Motion::Navigate(goal) => (*goal, false),
             Motion::Land if self.airborne => (self.pose.at_height(0.0), false),
             Motion::ReturnHome => (self.pose.at(glam::DVec3::ZERO), false),

@@ -32,15 +32,29 @@ pub fn position(line: &Value) -> DVec3 {
 
 /// A working folder, which is also LEO_HOME.
 #[derive(Clone)]
-pub struct Site(Arc<TempDir>);
+pub struct Site {
+    folder: Arc<TempDir>,
+    has_link: bool,
+}
 
 impl Site {
     pub fn new() -> Self {
-        Self(Arc::new(TempDir::new().unwrap()))
+        Self {
+            folder: Arc::new(TempDir::new().unwrap()),
+            has_link: false,
+        }
+    }
+
+    /// Its runs open the link, and so stay up when their input ends.
+    pub fn linked(self) -> Self {
+        Self {
+            has_link: true,
+            ..self
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -53,8 +67,8 @@ impl Site {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command
-            .current_dir(self.0.path())
-            .env("LEO_HOME", self.0.path());
+            .current_dir(self.folder.path())
+            .env("LEO_HOME", self.folder.path());
         for name in [
             "OPENAI_BASE_URL",
             "OPENAI_API_KEY",
@@ -79,6 +93,11 @@ impl Site {
     pub fn run_command(&self, planner: Option<&Planner>, args: &[&str]) -> Command {
         let mut command = self.command(LEO);
         command.args(["run", "--json"]).args(args);
+        let is_told =
+            |arg: &&str| arg.starts_with("--link") || ["--station", "--no-link"].contains(arg);
+        if !self.has_link && !args.iter().any(is_told) {
+            command.arg("--no-link");
+        }
         if self.path("robot.toml").exists() {
             command.args(["--config", "robot.toml"]);
         }
@@ -91,10 +110,13 @@ impl Site {
         command
     }
 
-    /// The same in the built-in simulator, with `world.toml` if the site has one.
+    /// The same in the built-in simulator, by default as the aircraft, with `world.toml` if the site has one.
     pub fn sim_command(&self, planner: Option<&Planner>, args: &[&str]) -> Command {
         let mut command = self.run_command(planner, args);
-        command.args(["--sim", "uav", "--truth", "truth.jsonl"]);
+        command.args(["--truth", "truth.jsonl"]);
+        if !args.contains(&"--sim") {
+            command.args(["--sim", "uav"]);
+        }
         if !args.contains(&"--sim-speed") {
             command.args(["--sim-speed", "100"]);
         }

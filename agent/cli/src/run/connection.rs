@@ -1,24 +1,38 @@
-//! Finds the aircraft, real or simulated, and the clock that goes with it.
+//! Finds the robot, real or simulated, and the clock that goes with it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use leo_arm::Arm;
 use leo_mavlink::link::{self, Address, BoxedLink, Forwarding};
 use leo_mavlink::{DriverOptions, Identity, MavlinkDriver};
 use leo_robot::control::{Clock, TICK};
-use leo_robot::gate::Command;
+use leo_robot::gate::{Chassis, Command};
 use leo_robot::{Driver, RobotTime};
+use leo_ros::{GroundDriver, RosConfig};
+use leo_ros_bridge::Bridge;
 
 use super::session::Rules;
-use super::simulation::Simulation;
+use super::simulation::{Simulation, Wire};
 
 const HEARTBEAT_PATIENCE: Duration = Duration::from_secs(8);
+/// DDS takes seconds to discover a graph.
+const ROS_PATIENCE: Duration = Duration::from_secs(15);
 const SIMULATED_SYSTEM_ID: u8 = 1;
 
 pub struct Connection {
-    pub driver: MavlinkDriver<BoxedLink>,
+    pub driver: RobotDriver,
     pub clock: RobotClock,
-    pub identity: Identity,
+    /// What was found, for the operator.
+    pub description: String,
+    pub ros: Option<Bridge>,
+    pub owned_topics: Vec<String>,
+}
+
+pub enum RobotDriver {
+    Aircraft(Box<MavlinkDriver<BoxedLink>>, Identity),
+    Ground(Box<GroundDriver>, Chassis),
 }
 
 pub enum RobotClock {
@@ -49,35 +63,67 @@ impl Clock for RobotClock {
     }
 }
 
-impl Connection {
-    pub fn open(
-        address: &Address,
-        forward: &[Address],
-        rules: &Rules,
-        start: Instant,
-    ) -> Result<Self> {
-        Self::find(address, forward, rules.driver, RobotClock::Real(start))
+impl RobotClock {
+    /// Steps a silent driver until `identify` succeeds, or gives its last complaint.
+    fn listen<D: Driver, T, E>(
+        &mut self,
+        driver: &mut D,
+        patience: Duration,
+        identify: impl Fn(&mut D) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let give_up_at = self.now() + patience;
+        loop {
+            let now = self.now();
+            driver.poll(now);
+            driver.command(now, &Command::SILENT);
+            match (identify(driver), &mut *self) {
+                (Err(_), Self::Real(_)) if now < give_up_at => std::thread::sleep(TICK),
+                (Err(_), Self::Simulated(simulation)) if now < give_up_at => simulation.step(),
+                (found, _) => return found,
+            }
+        }
     }
+}
 
+impl Connection {
     pub fn simulate(simulation: Simulation, forward: &[Address], rules: &Rules) -> Result<Self> {
-        let address = Address::UdpOut(simulation.address().to_string());
-        let driver = DriverOptions {
-            system_id: Some(SIMULATED_SYSTEM_ID),
-            ..rules.driver
-        };
-        Self::find(
-            &address,
-            forward,
-            driver,
-            RobotClock::Simulated(simulation.into()),
-        )
+        let wire = simulation.wire();
+        let clock = RobotClock::Simulated(simulation.into());
+        match wire {
+            Wire::Mavlink(address) => {
+                let options = DriverOptions {
+                    system_id: Some(SIMULATED_SYSTEM_ID),
+                    ..rules.driver
+                };
+                Self::to_aircraft(
+                    &Address::UdpOut(address.to_string()),
+                    forward,
+                    options,
+                    clock,
+                )
+            }
+            Wire::Ros {
+                bridge,
+                config,
+                arm,
+            } => Self::to_ground_robot(bridge, &config, arm, clock),
+        }
     }
 
     pub fn is_simulated(&self) -> bool {
         matches!(self.clock, RobotClock::Simulated(_))
     }
 
-    fn find(
+    /// For a robot whose config gives it none.
+    pub fn usual_name(&self, rules: &Rules) -> String {
+        match (&self.driver, rules.limits.body) {
+            (RobotDriver::Aircraft(_, identity), _) => format!("uav-{}", identity.system_id),
+            (_, leo_robot::Body::Dog) => "dog".into(),
+            _ => "car".into(),
+        }
+    }
+
+    pub fn to_aircraft(
         address: &Address,
         forward: &[Address],
         options: DriverOptions,
@@ -89,26 +135,49 @@ impl Connection {
             link = Box::new(Forwarding::new(link, stations));
         }
         let mut driver = MavlinkDriver::new(link, options);
-        loop {
-            let now = clock.now();
-            driver.poll(now);
-            driver.command(now, &Command::SILENT);
-            match driver.identify() {
-                Ok(identity) => {
-                    return Ok(Self {
-                        driver,
-                        clock,
-                        identity,
-                    });
-                }
-                Err(cause) if now >= HEARTBEAT_PATIENCE => {
-                    bail!("found no aircraft on {address} in {HEARTBEAT_PATIENCE:?}: {cause}")
-                }
-                Err(_) => match &mut clock {
-                    RobotClock::Real(_) => std::thread::sleep(TICK),
-                    RobotClock::Simulated(simulation) => simulation.step(),
-                },
+        match clock.listen(&mut driver, HEARTBEAT_PATIENCE, |driver| driver.identify()) {
+            Ok(identity) => Ok(Self {
+                description: format!(
+                    "{}, system {}",
+                    identity.firmware.name(),
+                    identity.system_id
+                ),
+                driver: RobotDriver::Aircraft(driver.into(), identity),
+                clock,
+                ros: None,
+                owned_topics: Vec::new(),
+            }),
+            Err(cause) => {
+                bail!("found no aircraft on {address} in {HEARTBEAT_PATIENCE:?}: {cause}")
             }
+        }
+    }
+
+    pub fn to_ground_robot(
+        bridge: Bridge,
+        config: &RosConfig,
+        arm: Option<Arc<Arm>>,
+        mut clock: RobotClock,
+    ) -> Result<Self> {
+        let joint_names = arm.as_ref().map(|arm| arm.joint_names().to_vec());
+        let mut driver = GroundDriver::new(bridge.clone(), config, joint_names)?;
+        let chassis = Chassis {
+            arm,
+            has_laser: config.has_scan(),
+            has_postures: config.has_postures(),
+            sidesteps: config.sidesteps(),
+            uses_nav2: config.uses_nav2(),
+            stops_by_itself: config.waive_watchdog_check,
+        };
+        match clock.listen(&mut driver, ROS_PATIENCE, |driver| driver.identify()) {
+            Ok(description) => Ok(Self {
+                description,
+                driver: RobotDriver::Ground(driver.into(), chassis),
+                clock,
+                ros: Some(bridge),
+                owned_topics: config.owned_topics(),
+            }),
+            Err(cause) => bail!("found no robot on ROS 2 in {ROS_PATIENCE:?}: {cause}"),
         }
     }
 }

@@ -2,7 +2,11 @@
 
 mod connection;
 mod conversation;
+mod extensions;
 mod follow_view;
+pub mod link;
+pub mod mcp;
+mod missions;
 mod operator;
 mod planner;
 mod recorder;
@@ -10,43 +14,49 @@ pub mod replay;
 mod senses;
 mod session;
 mod simulation;
+mod target;
+mod watchdog_file;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, ensure};
 use leo_events::Outcome;
-use leo_mavlink::Payload;
 use leo_mavlink::link::Address;
 use leo_mission::{History, Lifetime, Prompt, Sink};
-use leo_robot::Zone;
 use leo_terminal::Format;
+use tempfile::TempDir;
 
-use self::connection::Connection;
+use self::connection::RobotDriver;
 use self::conversation::ConversationFile;
+use self::link::{Link, LinkFlags};
+use self::missions::{MissionFlags, Missions};
 use self::operator::Console;
 use self::recorder::{Alarm, Header, Recorder};
 use self::senses::Devices;
-use self::session::{Crew, Rules, Session};
-use self::simulation::{Pace, Simulation};
+use self::session::{Crew, Session, Setup};
+use self::target::{Reached, Target};
+use self::watchdog_file::WatchdogFile;
 use crate::config::{Config, PlannerChoice};
-use crate::sim_command::SimFlags;
+use crate::sim_command::{SimFlags, SimulatedRobot};
 
 /// How long an exit waits for a disk or a terminal that makes no progress.
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 const MEMORY_FILE: &str = "memory.json";
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum SimulatedRobot {
-    Uav,
+/// Who is on standard input and output.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Front {
+    Terminal,
+    Mcp,
 }
 
 #[derive(clap::Args)]
 pub struct RunArgs {
     /// An order in plain language, or `/tool key=value …`. Without it, leo takes tasks from the terminal
     task: Option<String>,
-    /// Fly the built-in simulator
+    /// Use the built-in simulator
     #[arg(long, value_name = "ROBOT", conflicts_with = "mavlink")]
     sim: Option<SimulatedRobot>,
     /// A real autopilot: udpin:HOST:PORT, udpout:HOST:PORT, tcpout:HOST:PORT or serial:PATH:BAUD
@@ -76,193 +86,164 @@ pub struct RunArgs {
     /// Print events as JSON lines
     #[arg(long)]
     json: bool,
-    /// Keep this PNG file showing the simulated aircraft from behind
+    /// Keep this PNG file showing the simulated robot from behind
     #[arg(long, value_name = "FILE", requires = "sim")]
     follow_view: Option<PathBuf>,
     #[command(flatten)]
+    mission: MissionFlags,
+    #[command(flatten)]
     simulator: SimFlags,
+    #[command(flatten)]
+    link: LinkFlags,
 }
 
 /// Returns the exit code. An error is one from before anything could move.
-pub async fn run(args: RunArgs) -> Result<i32> {
-    let _logging = crate::logging::start();
+pub async fn run(args: RunArgs, front: Front) -> Result<i32> {
     let config = args
         .config
         .as_deref()
         .map(Config::load)
         .transpose()?
         .unwrap_or_default();
+    let target = Target::choose(&args, &config)?;
+    if let Some(ros) = config.ros.as_ref().filter(|_| !target.is_simulated()) {
+        ros.bridge().restart_with_environment()?;
+    }
+    let _logging = crate::logging::start();
     let task = args.task.as_deref().map(str::trim);
     ensure!(task != Some(""), "the task is empty");
-    let target = Target::choose(&args, &config)?;
-    let rules = rules(&args, &config, &target)?;
+    let rules = target.rules(&args, &config)?;
     let prompt = Prompt::load(
         config.prompts.as_deref(),
         &rules.limits,
         &config.instructions,
     )?;
-    let planner = planner::choose(&args, &config).await?;
-
-    let devices = Devices::load(&config, args.sim.is_some(), args.offline).await?;
-    let (connection, mut senses) = match &target {
-        Target::Simulator(options) => {
-            let flags = &args.simulator;
-            let pace = Pace::WhenBusy(flags.sim_speed.unwrap_or(1.0));
-            let (simulation, senses) =
-                Simulation::new(options, flags.truth.as_deref(), pace, devices)?;
-            if let Some(path) = &args.follow_view {
-                follow_view::keep(path, &options.world, simulation.truth())?;
-            }
-            (
-                Connection::simulate(simulation, &args.forward, &rules)?,
-                senses,
-            )
-        }
-        Target::Autopilot(address) => {
-            let forward = if args.forward.is_empty() {
-                &config.mavlink.forward
-            } else {
-                &args.forward
-            };
-            let start = Instant::now();
-            let senses = devices.on_a_real_robot(config.camera.as_ref(), start)?;
-            (Connection::open(address, forward, &rules, start)?, senses)
-        }
+    let mission = args.mission.load()?;
+    let planner = match front == Front::Mcp || mission.as_ref().is_some_and(|m| !m.needs_model()) {
+        true => planner::none(),
+        false => planner::choose(&args, &config).await?,
     };
+    let devices = Devices::load(&config, target.is_simulated(), args.offline).await?;
+    let mut reached = target.reach(&args, &config, &rules, devices)?;
+
     let name = config
         .name
         .clone()
-        .unwrap_or_else(|| format!("uav-{}", connection.identity.system_id));
+        .unwrap_or_else(|| reached.connection.usual_name(&rules));
     let home = leo_journal::home()?;
-    let own_folder = home.join("robots").join(&name);
-    // What a simulated or a dry run did never happened to the robot.
-    let robot_folder = (args.sim.is_none() && !args.dry_run).then_some(&own_folder);
-    let alarm = Alarm::default();
-    let (conversation, history) = match &robot_folder {
-        Some(folder) => ConversationFile::open(folder, alarm.clone())
-            .map(|(file, history)| (Some(file), history))?,
-        None => (None, History::default()),
+    let configured = config.ros.iter().flat_map(|ros| ros.owned_topics());
+    let setup = Setup {
+        owned_topics: configured
+            .chain(reached.connection.owned_topics.clone())
+            .collect(),
+        robot_folder: home.join("robots").join(&name),
+        name,
+        body: target.body(),
+        simulated: target.is_simulated(),
+        dry_run: args.dry_run,
+        offline: args.offline,
+        confirm_plans: rules.confirm_plans,
+        config,
+        config_path: args.config.clone(),
+        home,
+        planner_name: planner.name(),
+        ros: reached.connection.ros.clone(),
     };
-    let header = Header::new(name, planner.name(), &rules, &connection, &target);
+    let _scratch = recall_earlier_runs(&setup, &mut reached)?;
+    let alarm = Alarm::default();
+    // What a simulated or a dry run did never happened to the robot.
+    let (conversation, history) = match setup.simulated || setup.dry_run {
+        true => (None, History::default()),
+        false => ConversationFile::open(&setup.robot_folder, alarm.clone())
+            .map(|(file, history)| (Some(file), history))?,
+    };
+    let link = Link::prepare(&args.link, &setup)?;
+    let header = Header::new(&setup, &rules, &reached.connection, &target);
+    let journals = setup.home.join("journals");
     let recorder = Recorder::create(
-        &home.join("journals"),
-        config.journal.max_mb,
+        &journals,
+        setup.config.journal.max_mb,
         &header,
         alarm.clone(),
     )?;
-    let console = Console::start(
-        if args.json {
-            Format::Json
-        } else {
-            Format::Text
-        },
-        &recorder,
-    )?;
+    let format = if args.json {
+        Format::Json
+    } else {
+        Format::Text
+    };
+    let console = match front {
+        Front::Terminal => Console::start(format, &recorder)?,
+        Front::Mcp => Console::on_standard_error(format, &recorder)?,
+    };
 
     let mut sinks: Vec<Arc<dyn Sink>> = vec![console.clone(), recorder.clone()];
     sinks.extend(conversation.clone().map(|file| file as Arc<dyn Sink>));
-    let sampler = recorder.sampler();
-    // A dry run remembers what the robot does, in a copy.
-    let scratch = (args.dry_run && args.sim.is_none())
-        .then(tempfile::tempdir)
-        .transpose()?;
-    if let Some(sight) = senses.sight.as_mut().filter(|_| args.sim.is_none()) {
-        let memory = own_folder.join(MEMORY_FILE);
-        sight.store = Some(match &scratch {
-            Some(scratch) if memory.exists() => {
-                let copy = scratch.path().join(MEMORY_FILE);
-                std::fs::copy(&memory, &copy).map(|_| copy)?
-            }
-            Some(scratch) => scratch.path().join(MEMORY_FILE),
-            None => memory,
-        });
-    }
+    sinks.extend(link.clone().map(|link| link as Arc<dyn Sink>));
     let crew = Crew {
         planner,
         prompt,
         history,
-        senses,
+        senses: reached.senses,
     };
-    let session = Session::start(rules, connection, crew, sinks, sampler)?;
+    let mut session = Session::start(rules, reached.connection, crew, sinks, recorder.sampler())?;
+    session.follow_view = reached.follow_view;
     alarm.connect(&session.events);
+    let extensions = extensions::start(&setup, &session).await?;
+    let missions = Missions::open(&args.mission, mission, &setup, &session)?;
     console.connect(&session, task)?;
+    if let Some(link) = &link {
+        link.attach(&session, &extensions).await?;
+    }
+    if front == Front::Mcp {
+        mcp::serve(&setup, &session);
+    }
 
-    let lifetime = if task.is_some() {
-        Lifetime::OneTask
-    } else {
-        Lifetime::UntilInputEnds
-    };
+    let lifetime = missions.start(match task {
+        Some(_) => Lifetime::OneTask,
+        None if front == Front::Mcp || link.is_some() => Lifetime::UntilTold,
+        None => Lifetime::UntilInputEnds,
+    });
     let outcome = session.run(lifetime).await;
+    extensions.close().await;
+    if let Some(link) = &link {
+        link.close().await;
+    }
+    setup.ros.iter().for_each(|bridge| bridge.close());
     conversation
         .iter()
         .for_each(|file| file.close(EXIT_PATIENCE));
     recorder.close(EXIT_PATIENCE);
     console.finish(EXIT_PATIENCE);
-    Ok(match (lifetime, outcome) {
-        (Lifetime::UntilInputEnds, _) | (_, Some(Outcome::Done)) => 0,
-        _ => 1,
-    })
+    let has_failed = lifetime == Lifetime::OneTask && outcome != Some(Outcome::Done);
+    Ok(missions.exit_code().unwrap_or(has_failed.into()))
 }
 
-enum Target {
-    Simulator(Box<leo_sim::Options>),
-    Autopilot(Address),
-}
-
-impl Target {
-    fn choose(args: &RunArgs, config: &Config) -> Result<Self> {
-        if args.sim.is_some() {
-            return Ok(Self::Simulator(args.simulator.options()?.into()));
-        }
-        // Someone who typed one of these expects a simulator, and must not get a real aircraft.
-        ensure!(
-            args.simulator == SimFlags::default(),
-            "--autopilot, --world, --start, --sim-speed, --truth and --seed need --sim uav"
-        );
-        match args.mavlink.as_ref().or(config.mavlink.address.as_ref()) {
-            Some(address) => Ok(Self::Autopilot(address.clone())),
-            None => bail!(
-                "no robot is named: give --sim uav, --mavlink ADDRESS, or a --config with \
-                 `address` under [mavlink]"
-            ),
+/// Gives a real robot what it has seen and passed before. A dry run gets its memory as a copy, in
+/// the folder that is returned.
+fn recall_earlier_runs(setup: &Setup, reached: &mut Reached) -> Result<Option<TempDir>> {
+    if setup.simulated {
+        return Ok(None);
+    }
+    if let RobotDriver::Ground(_, chassis) = &mut reached.connection.driver {
+        let file = WatchdogFile::new(&setup.robot_folder, &reached.connection.description);
+        chassis.stops_by_itself = chassis.stops_by_itself || file.has_passed()?;
+        if !setup.dry_run {
+            reached.senses.equipment.keep_watchdog_result =
+                Some(Arc::new(move |passed| file.keep(passed)));
         }
     }
-}
-
-fn rules(args: &RunArgs, config: &Config, target: &Target) -> Result<Rules> {
-    let mut rules = Rules::from_config(config);
-    rules.dry_run = args.dry_run;
-    rules.confirm_plans &= !args.yes && !args.dry_run;
-    if let Target::Simulator(options) = target {
-        rules.confirm_plans = false;
-        let has_own_fence = rules.limits.fence.is_some() || rules.limits.geo_fence.is_some();
-        if !has_own_fence && !options.world.fence.is_empty() {
-            let corners: Vec<_> = options
-                .world
-                .fence
-                .iter()
-                .copied()
-                .map(Into::into)
-                .collect();
-            rules.limits.fence = Some(
-                Zone::polygon(&corners).map_err(|cause| anyhow!("the world's fence: {cause}"))?,
-            );
+    let scratch = setup.dry_run.then(tempfile::tempdir).transpose()?;
+    if let Some(sight) = &mut reached.senses.sight {
+        let memory = setup.robot_folder.join(MEMORY_FILE);
+        let copy = scratch
+            .as_ref()
+            .map(|scratch| scratch.path().join(MEMORY_FILE));
+        if let Some(copy) = copy.as_ref().filter(|_| memory.exists()) {
+            std::fs::copy(&memory, copy)?;
         }
-        rules.driver.payload =
-            rules
-                .driver
-                .payload
-                .or(options
-                    .world
-                    .payload
-                    .as_ref()
-                    .map(|payload| match options.autopilot {
-                        leo_sim::Autopilot::Px4 => Payload::Gripper {},
-                        leo_sim::Autopilot::ArduPilot => Payload::Servo {
-                            output: payload.servo,
-                            release_pwm_us: payload.release_pwm,
-                        },
-                    }));
+        let ros = setup.config.ros.as_ref().filter(|_| !setup.body.flies());
+        sight.map_frame = ros.and_then(|ros| ros.map_frame()).map(Into::into);
+        sight.store = Some(copy.unwrap_or(memory));
     }
-    Ok(rules)
+    Ok(scratch)
 }

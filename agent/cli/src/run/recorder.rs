@@ -16,10 +16,10 @@ use leo_robot::{RobotTime, Status, Zone};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Target;
-use super::connection::Connection;
+use super::connection::{Connection, RobotDriver};
 use super::operator::Gesture;
-use super::session::Rules;
+use super::session::{Rules, Setup};
+use super::target::Target;
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 
@@ -38,26 +38,26 @@ pub struct Header {
 
 impl Header {
     pub(super) fn new(
-        robot: String,
-        planner: String,
+        setup: &Setup,
         rules: &Rules,
         connection: &Connection,
         target: &Target,
     ) -> Self {
         Self {
-            robot,
-            simulated: connection.is_simulated(),
-            planner,
+            robot: setup.name.clone(),
+            simulated: setup.simulated,
+            planner: setup.planner_name.clone(),
             fence_radius_m: match rules.limits.local_fence() {
                 Some(Zone::Circle { centre, radius_m }) if centre == DVec2::ZERO => Some(radius_m),
                 _ => None,
             },
             rules: rules.clone(),
             geo_fence: rules.limits.geo_fence.clone(),
-            simulator: match target {
-                Target::Simulator(options) => options.as_ref().clone(),
-                Target::Autopilot(_) => leo_sim::Options {
-                    autopilot: match connection.identity.firmware {
+            simulator: match (target, &connection.driver) {
+                (Target::Simulator(_, options), _) => options.as_ref().clone(),
+                (_, RobotDriver::Ground(..)) => leo_sim::Options::default(),
+                (_, RobotDriver::Aircraft(_, identity)) => leo_sim::Options {
+                    autopilot: match identity.firmware {
                         Firmware::Px4 => leo_sim::Autopilot::Px4,
                         Firmware::ArduPilot => leo_sim::Autopilot::ArduPilot,
                     },

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use image::codecs::jpeg::JpegEncoder;
-use leo_camera::{Camera, CameraConfig, Frame, Mount};
+use leo_camera::{Camera, Frame, Mount};
 use leo_cloud::VisionClient;
 use leo_detect::{DetectOptions, Detector};
 use leo_mission::{Ears, Equipment, VisionModel, Voice};
@@ -29,18 +28,24 @@ pub struct Sight {
     pub detector: Box<dyn Detect>,
     /// Where what was seen is kept between runs.
     pub store: Option<PathBuf>,
+    /// The map in which the robot is localised, if any.
+    pub map_frame: Option<String>,
 }
 
 impl Sight {
     pub fn open(self, on_update: impl Fn(Update) + Send + 'static) -> Result<Perception> {
-        Perception::spawn(
+        let eyes = Perception::spawn(
             self.camera,
             self.mount,
             self.detector,
             self.store,
             on_update,
         )
-        .map_err(|cause| anyhow!(cause))
+        .map_err(|cause| anyhow!(cause))?;
+        self.map_frame
+            .iter()
+            .for_each(|frame| eyes.anchor_to_map(frame));
+        Ok(eyes)
     }
 }
 
@@ -54,10 +59,15 @@ pub struct Devices {
 
 impl Devices {
     pub async fn load(config: &Config, simulated: bool, offline: bool) -> Result<Self> {
-        let has_real_camera = config.camera.is_some() && !simulated;
+        let is_on_ros = config.ros.as_ref().is_some_and(|ros| ros.has_camera());
+        ensure!(
+            !is_on_ros || config.camera.is_none(),
+            "give [camera] or [ros.camera], not both"
+        );
+        let has_real_camera = (config.camera.is_some() || is_on_ros) && !simulated;
         ensure!(
             simulated || has_real_camera || (config.detector.is_none() && config.vlm.is_none()),
-            "[detector] and [vlm] need a [camera]"
+            "[detector] and [vlm] need a [camera] or a [ros.camera]"
         );
         let default = has_real_camera.then(DetectorConfig::default);
         let mut devices = Self::default();
@@ -98,20 +108,20 @@ impl Devices {
         Ok(devices)
     }
 
-    /// `start` is the zero of the robot's clock.
-    pub fn on_a_real_robot(self, camera: Option<&CameraConfig>, start: Instant) -> Result<Senses> {
-        let sight = camera.zip(self.detector).map(|(config, detector)| {
-            anyhow::Ok(Sight {
-                camera: leo_camera::open(config, Arc::new(move || start.elapsed()))?,
-                mount: config.mount,
+    pub fn on_a_real_robot(self, camera: Option<(Box<dyn Camera>, Mount)>) -> Senses {
+        let sight = camera
+            .zip(self.detector)
+            .map(|((camera, mount), detector)| Sight {
+                camera,
+                mount,
                 detector: Box::new(NeuralDetector(detector)),
                 store: None,
-            })
-        });
-        Ok(Senses {
-            sight: sight.transpose()?,
+                map_frame: None,
+            });
+        Senses {
+            sight,
             equipment: self.equipment,
-        })
+        }
     }
 }
 

@@ -1,35 +1,43 @@
-//! Starts the control thread and the mission loop on a connected aircraft.
+//! Starts the control thread and the mission loop on a connected robot.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use leo_events::{EventKind, Outcome};
 use leo_mavlink::DriverOptions;
 use leo_mission::{
-    Agent, Budgets, Equipment, Events, History, Inbox, Lifetime, Prompt, Sink, Vocabulary, tools,
+    Agent, Budgets, Equipment, Events, History, Inbox, Lifetime, Prompt, Sink, Toolbox, Vocabulary,
+    tools,
 };
 use leo_perception::{Perception, Update};
 use leo_planner::Planner;
 use leo_robot::control::{Observer, Robot};
 use leo_robot::failsafe::FailsafeOptions;
-use leo_robot::{Limits, RobotTime, Signal, Status, Supervisor};
+use leo_robot::gate::Chassis;
+use leo_robot::{Body, Driver, Limits, RobotTime, Signal, Status, Supervisor};
+use leo_ros_bridge::Bridge;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use super::connection::Connection;
+use super::connection::{Connection, RobotClock, RobotDriver};
+use super::follow_view::FollowView;
+use super::operator::Operator;
 use super::senses::Senses;
 use crate::config::Config;
 
 /// How long the first task waits for telemetry. Without it, the gate says what is missing.
 const TELEMETRY_PATIENCE: Duration = Duration::from_secs(6);
+/// Fast DDS can take seconds more to deliver what was latched.
+const ROS_TELEMETRY_PATIENCE: Duration = Duration::from_secs(12);
 
 /// Autopilots begin with a position a second, until they have been asked for more.
 const STEADY_FOR: Duration = Duration::from_millis(400);
 
 const LAST_SAMPLES: Duration = Duration::from_millis(200);
 
-/// Every setting that decides how the aircraft behaves. The journal keeps them for a replay, so
+/// Every setting that decides how the robot behaves. The journal keeps them for a replay, so
 /// nothing secret belongs here.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -44,9 +52,12 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn from_config(config: &Config) -> Self {
-        Self {
-            limits: config.limits.clone(),
+    pub fn from_config(config: &Config, body: Body) -> Result<Self> {
+        Ok(Self {
+            limits: config
+                .limits
+                .for_body(body)
+                .map_err(|cause| anyhow!(cause))?,
             failsafes: config.failsafes,
             budgets: config.budgets,
             driver: DriverOptions {
@@ -54,22 +65,48 @@ impl Rules {
                 waive_failsafe_check: config.mavlink.waive_failsafe_check,
                 waive_battery_check: config.mavlink.waive_battery_check,
                 payload: config.payload,
+                go_channel: config.mavlink.go_channel,
             },
             vocabulary: config.stop_words.clone(),
             confirm_plans: !config.autonomous,
             dry_run: false,
-        }
+        })
     }
 }
 
+/// What was settled before the robot was taken in hand.
+pub struct Setup {
+    pub name: String,
+    pub body: Body,
+    pub simulated: bool,
+    pub dry_run: bool,
+    pub offline: bool,
+    pub confirm_plans: bool,
+    pub config: Config,
+    pub config_path: Option<PathBuf>,
+    /// `LEO_HOME`.
+    pub home: PathBuf,
+    /// A simulated robot shares it with the real one of the same name.
+    pub robot_folder: PathBuf,
+    pub planner_name: String,
+    pub ros: Option<Bridge>,
+    /// The ROS 2 names that only a driver may write to.
+    pub owned_topics: Vec<String>,
+}
+
 pub struct Session {
+    pub operator: Operator,
+    pub toolbox: Toolbox,
+    pub eyes: Option<Perception>,
+    pub limits: Arc<Limits>,
+    pub follow_view: Option<FollowView>,
     pub robot: Robot,
     pub inbox: Inbox,
     pub events: Events,
     agent: Agent,
 }
 
-/// What the aircraft is flown with.
+/// What the robot is run with.
 pub struct Crew {
     pub planner: Arc<dyn Planner>,
     pub prompt: Prompt,
@@ -97,6 +134,27 @@ impl<F: FnMut(&Status) + Send + 'static> Observer for ControlObserver<F> {
     }
 }
 
+fn control<F: FnMut(&Status) + Send + 'static>(
+    driver: impl Driver + Send + 'static,
+    chassis: Chassis,
+    rules: &Rules,
+    clock: RobotClock,
+    observer: ControlObserver<F>,
+    status: watch::Sender<Status>,
+) -> std::io::Result<Robot> {
+    let mut supervisor =
+        Supervisor::new(driver, rules.limits.clone(), rules.failsafes, rules.dry_run)
+            .with_chassis(chassis);
+    if observer.eyes.is_some() {
+        supervisor.signal(Signal::Surroundings {
+            frame_at: RobotTime::ZERO,
+            obstacles: Vec::new(),
+            floor_scan: None,
+        });
+    }
+    Robot::spawn(supervisor, clock, observer, status)
+}
+
 impl Session {
     pub fn start(
         rules: Rules,
@@ -118,30 +176,38 @@ impl Session {
                 move |Update {
                           frame_at,
                           obstacles,
+                          floor_scan,
                       }| {
                     to_robot.wait().signal(Signal::Surroundings {
                         frame_at,
                         obstacles,
+                        floor_scan,
                     });
                 },
             )
         });
         let eyes = eyes.transpose()?;
+        let body = rules.limits.body;
+        if let Some(eyes) = eyes.as_ref().filter(|_| !body.flies()) {
+            eyes.scan_floor_up_to(rules.limits.height_m);
+        }
         let detector = eyes
             .as_ref()
             .map(|eyes| format!(" Detector: {}.", eyes.detector_label()));
 
-        let status = watch::Sender::new(Status::default());
+        let status = watch::Sender::new(Status {
+            body,
+            ..Status::default()
+        });
         let events = Events::new(status.subscribe(), sinks);
         events.status(format!(
-            "{} {}, system {}. Planner: {}.{}{}",
+            "{} {}. Planner: {}.{}{}",
             if connection.is_simulated() {
                 "Simulated"
             } else {
                 "Connected to"
             },
-            connection.identity.firmware.name(),
-            connection.identity.system_id,
+            connection.description,
             planner.name(),
             detector.unwrap_or_default(),
             if rules.dry_run {
@@ -151,24 +217,27 @@ impl Session {
             },
         ));
 
-        let mut supervisor = Supervisor::new(
-            connection.driver,
-            rules.limits.clone(),
-            rules.failsafes,
-            rules.dry_run,
-        );
-        if eyes.is_some() {
-            supervisor.signal(Signal::Surroundings {
-                frame_at: RobotTime::ZERO,
-                obstacles: Vec::new(),
-            });
-        }
         let observer = ControlObserver {
             events: events.clone(),
             eyes: eyes.clone(),
             on_tick,
         };
-        let robot = Robot::spawn(supervisor, connection.clock, observer, status)?;
+        let equipment = Equipment {
+            has_payload: rules.driver.payload.is_some(),
+            has_camera: eyes.is_some(),
+            ..senses.equipment
+        };
+        let clock = connection.clock;
+        let (toolbox, robot) = match connection.driver {
+            RobotDriver::Aircraft(driver, _) => (
+                tools::aircraft(equipment),
+                control(*driver, Chassis::default(), &rules, clock, observer, status)?,
+            ),
+            RobotDriver::Ground(driver, chassis) => (
+                tools::ground_robot(body, &chassis, equipment),
+                control(*driver, chassis, &rules, clock, observer, status)?,
+            ),
+        };
         to_robot.get_or_init(|| robot.clone());
         let inbox = Inbox::new(rules.vocabulary, robot.clone(), events.clone());
         let agent = Agent {
@@ -176,12 +245,8 @@ impl Session {
             inbox: inbox.clone(),
             events: events.clone(),
             planner,
-            toolbox: tools::aircraft(Equipment {
-                has_payload: rules.driver.payload.is_some(),
-                has_camera: eyes.is_some(),
-                ..senses.equipment
-            }),
-            eyes,
+            toolbox: toolbox.clone(),
+            eyes: eyes.clone(),
             prompt,
             limits: rules.limits.into(),
             budgets: rules.budgets,
@@ -189,6 +254,11 @@ impl Session {
             history,
         };
         Ok(Self {
+            operator: Operator::new(&inbox, &robot, &events),
+            toolbox,
+            eyes,
+            limits: Arc::clone(&agent.limits),
+            follow_view: None,
             robot,
             inbox,
             events,
@@ -197,14 +267,29 @@ impl Session {
     }
 
     pub async fn run(self, lifetime: Lifetime) -> Option<Outcome> {
-        let give_up_at = self.robot.current_status().await.now + TELEMETRY_PATIENCE;
-        let mut lacking_at = give_up_at - TELEMETRY_PATIENCE;
+        let mut lacking_at = self.robot.current_status().await.now;
+        let flies = self.limits.body.flies();
+        let give_up_at = lacking_at
+            + if flies {
+                TELEMETRY_PATIENCE
+            } else {
+                ROS_TELEMETRY_PATIENCE
+            };
         let is_ready = |status: &Status| {
             let telemetry = status.telemetry;
             let is_current = telemetry
                 .fix
                 .is_some_and(|fix| status.now - fix.at() < STEADY_FOR / 2);
-            if !is_current || telemetry.battery_percent.is_none() {
+            let ground = telemetry.ground;
+            let is_lacking = match flies {
+                true => telemetry.battery_percent.is_none(),
+                false => ground
+                    .base_fault
+                    .or(ground.scan_fault)
+                    .or(ground.arm_fault)
+                    .is_some(),
+            };
+            if !is_current || is_lacking {
                 lacking_at = status.now;
             }
             status.now >= give_up_at.min(lacking_at + STEADY_FOR)
@@ -222,7 +307,7 @@ impl Session {
                 self.events.safety(format!("The robot cannot see: {cause}"));
             }
         }
-        if lifetime == Lifetime::UntilInputEnds {
+        if lifetime != Lifetime::OneTask {
             self.events
                 .status("Ready. Type an order, or \"stop\" or Esc at any time.");
         }

@@ -45,8 +45,11 @@ pub fn go_to(args: GoTo, scene: &Scene, arm: Option<&Arm>) -> Result<Pose, Strin
     let object = scene.find(&args.object, args.next_to.as_deref())?;
     let start = scene.start_pose();
     let from_object = (start.position - object.position).truncate();
-    let gap_m = args.distance_m.unwrap_or_else(|| usual_gap_m(&object, scene, arm));
-    let at_gap = |side: DVec2| stand_off(scene, &object, side, |side| reach_m(&object, side, gap_m));
+    let gap_m = args
+        .distance_m
+        .unwrap_or_else(|| usual_gap_m(&object, scene, arm));
+    let at_gap =
+        |side: DVec2| stand_off(scene, &object, side, |side| reach_m(&object, side, gap_m));
     let for_grasp = || arm.and_then(|arm| grasping_pose(scene, &object, arm));
     Ok(match args.relation.unwrap_or_default() {
         Relation::Facing => facing(scene, &object, start.position),
@@ -56,7 +59,10 @@ pub fn go_to(args: GoTo, scene: &Scene, arm: Option<&Arm>) -> Result<Pose, Strin
         Relation::To => for_grasp().unwrap_or_else(|| at_gap(from_object)),
         Relation::PickUp if arm.is_none() => return Err("This robot has no arm.".into()),
         Relation::PickUp => for_grasp().ok_or_else(|| {
-            format!("Failed: the arm cannot pick up {} from any place on the floor.", object.id)
+            format!(
+                "Failed: the arm cannot pick up {} from any place on the floor.",
+                object.id
+            )
         })?,
     })
 }

@@ -117,7 +117,9 @@ pub async fn check_watchdog(
 ) -> Result<Observation, ToolError> {
     let keep = |passed| keep.as_ref().map_or(Ok(()), |keep| keep(passed));
     let motion = Motion::CheckWatchdog;
-    context.seek_approval(context.situation()?, std::slice::from_ref(&motion)).await?;
+    context
+        .seek_approval(context.situation()?, std::slice::from_ref(&motion))
+        .await?;
     // An earlier pass must not outlive a check that ends in any other way.
     keep(false).map_err(|cause| format!("Failed: {cause}"))?;
     let result = context.perform(motion).await?;

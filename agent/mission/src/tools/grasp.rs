@@ -69,12 +69,16 @@ impl Hand {
         let wanted = args.object.as_deref();
         let load = self.held(&context).await?;
         let is_wanted = |load: &Load| {
-            wanted.is_none_or(|name| load.id.is_empty() || is_called(name, &load.name) || is_called(name, &load.id))
+            wanted.is_none_or(|name| {
+                load.id.is_empty() || is_called(name, &load.name) || is_called(name, &load.id)
+            })
         };
         let result = match (args.action, load) {
             (Action::Grasp, None) => self.pick_up(wanted, &context).await,
             // A stop came between closing and folding.
-            (Action::Grasp, Some(load)) if is_wanted(&load) && !self.arm.is_tucked(&state(&context)?.joints) => {
+            (Action::Grasp, Some(load))
+                if is_wanted(&load) && !self.arm.is_tucked(&state(&context)?.joints) =>
+            {
                 self.fold(&context).await?;
                 self.confirm(&load, &context)
             }
@@ -131,7 +135,9 @@ impl Hand {
                 None => in_front(&scene)?,
             };
             if !is_portable(&object) {
-                return Err(format!("Failed: {} is nothing that the arm can carry.", object.id).into());
+                return Err(
+                    format!("Failed: {} is nothing that the arm can carry.", object.id).into(),
+                );
             }
             let block = Block {
                 name: object.id.clone(),
@@ -141,13 +147,15 @@ impl Hand {
             let plan = self.plan(context, Some(&object.id), move |arm, from, workspace| {
                 arm.plan_grasp(from, &block, workspace)
             });
-            let grasp = plan.await?.map_err(|error| match (&error, grasping_pose(&scene, &object, &self.arm)) {
-                (PlanError::OutOfReach, Some(pose)) => format!(
-                    "Failed: {} is out of the arm's reach. The base should stand at x={:.2} \
+            let grasp = plan.await?.map_err(|error| {
+                match (&error, grasping_pose(&scene, &object, &self.arm)) {
+                    (PlanError::OutOfReach, Some(pose)) => format!(
+                        "Failed: {} is out of the arm's reach. The base should stand at x={:.2} \
                      y={:.2} yaw={:.0}, where go_to with relation pick_up takes it.",
-                    object.id, pose.position.x, pose.position.y, pose.yaw_deg
-                ),
-                _ => format!("Failed: {} cannot be picked up: {error}", object.id),
+                        object.id, pose.position.x, pose.position.y, pose.yaw_deg
+                    ),
+                    _ => format!("Failed: {} cannot be picked up: {error}", object.id),
+                }
             })?;
             (object, grasp)
         };
@@ -162,7 +170,9 @@ impl Hand {
         match outcome {
             Ok(result) if context.status().dry_run => Ok(result),
             Ok(_) => self.confirm(&load, context),
-            Err(error @ ToolError::Motion(Failure::Aborted(_))) if !state(context)?.is_gripping() => {
+            Err(error @ ToolError::Motion(Failure::Aborted(_)))
+                if !state(context)?.is_gripping() =>
+            {
                 self.withdraw(context).await;
                 Err(format!("{error} Nothing is held. Look again, and go_to it anew.").into())
             }
@@ -172,7 +182,10 @@ impl Hand {
 
     fn confirm(&self, load: &Load, context: &Context) -> Result<String, ToolError> {
         match state(context)?.is_gripping() {
-            true => Ok(format!("Picked up the {}. The gripper holds it.", load.name)),
+            true => Ok(format!(
+                "Picked up the {}. The gripper holds it.",
+                load.name
+            )),
             false => Err(format!("Failed: the {} slipped out of the gripper.", load.name).into()),
         }
     }
@@ -180,16 +193,24 @@ impl Hand {
     async fn put_down(&self, load: &Load, context: &Context) -> Result<String, ToolError> {
         let pose = measured_pose(context)?;
         let ahead_m = PUT_AHEAD_M.max(context.limits.radius_m + context.limits.obstacle_distance_m);
-        let place = pose.position + (DVec2::from_angle(pose.yaw_deg.to_radians()) * ahead_m).extend(0.0);
+        let place =
+            pose.position + (DVec2::from_angle(pose.yaw_deg.to_radians()) * ahead_m).extend(0.0);
         let grip = load.grip.clone();
         let plan = self.plan(context, Some(&load.id), move |arm, from, workspace| {
             arm.plan_put(from, place, &grip, workspace)
         });
         let steps = plan.await?.map_err(|error| {
-            format!("Failed: nothing can be put down here: {error} Move back, or turn to a free side.")
+            format!(
+                "Failed: nothing can be put down here: {error} Move back, or turn to a free side."
+            )
         })?;
         let at = format!("x={:.1} y={:.1}", place.x, place.y);
-        let result = perform(context, &format!("PUT DOWN the {} at {at}", load.name), steps).await?;
+        let result = perform(
+            context,
+            &format!("PUT DOWN the {} at {at}", load.name),
+            steps,
+        )
+        .await?;
         *self.load() = None;
         Ok(match context.status().dry_run {
             true => result,
@@ -203,9 +224,20 @@ impl Hand {
     }
 
     async fn way_to_rest(&self, context: &Context) -> Result<Vec<ArmStep>, ToolError> {
-        let id = self.load().as_ref().map(|load| load.id.clone());
-        let plan = self.plan(context, id.as_deref(), |arm, from, workspace| arm.plan_rest(from, workspace));
-        Ok(plan.await?.map_err(|error| format!("Failed: the arm cannot be folded: {error}"))?)
+        let load = self.load().clone();
+        let id = load.as_ref().map(|load| load.id.clone());
+        let held = load.filter(|_| state(context).is_ok_and(|state| state.is_gripping()));
+        let plan = self.plan(
+            context,
+            id.as_deref(),
+            move |arm, from, workspace| match held {
+                Some(load) => arm.plan_carry(from, &load.grip, workspace),
+                None => arm.plan_rest(from, workspace),
+            },
+        );
+        Ok(plan
+            .await?
+            .map_err(|error| format!("Failed: the arm cannot be folded: {error}"))?)
     }
 
     /// Folding back was part of the grasp that the operator approved.
@@ -228,7 +260,9 @@ impl Hand {
         let (arm, from) = (Arc::clone(&self.arm), state(context)?.joints);
         let workspace = surroundings(context, touched)?;
         let planned = tokio::task::spawn_blocking(move || plan(&arm, &from, &workspace));
-        Ok(planned.await.map_err(|_| "Failed: planning the arm's path crashed.".to_owned())?)
+        Ok(planned
+            .await
+            .map_err(|_| "Failed: planning the arm's path crashed.".to_owned())?)
     }
 }
 
@@ -266,7 +300,11 @@ impl Drop for ForgetOnceTaken<'_> {
     }
 }
 
-async fn perform(context: &Context, purpose: &str, steps: Vec<ArmStep>) -> Result<String, ToolError> {
+async fn perform(
+    context: &Context,
+    purpose: &str,
+    steps: Vec<ArmStep>,
+) -> Result<String, ToolError> {
     let purpose = purpose.into();
     context.perform(Motion::Arm { purpose, steps }).await
 }
@@ -286,22 +324,33 @@ fn measured_pose(context: &Context) -> Result<leo_robot::Pose, Failure> {
 
 fn surroundings(context: &Context, touched: Option<&str>) -> Result<Workspace, Failure> {
     let pose = measured_pose(context)?;
-    let obstacles = context.eyes.as_ref().map(|eyes| eyes.obstacles()).unwrap_or_default();
+    let obstacles = context
+        .eyes
+        .as_ref()
+        .map(|eyes| eyes.obstacles())
+        .unwrap_or_default();
     let mut workspace = gate::workspace(&context.limits, &obstacles, pose);
-    workspace.things.retain(|thing| Some(thing.name.as_str()) != touched);
+    workspace
+        .things
+        .retain(|thing| Some(thing.name.as_str()) != touched);
     let is_unnamed = |at: &DVec2| {
         let is_part_of = |o: &gate::Obstacle| {
             Bounds::around(o.centre, o.size_m).distance_m(at.extend(o.centre.z)) <= SAME_THING_M
         };
         at.distance(pose.position.truncate()) <= POSTS_WITHIN_M && !obstacles.iter().any(is_part_of)
     };
-    let points = context.robot.floor_map().points_near(pose.position.truncate(), POSTS_WITHIN_M);
+    let points = context
+        .robot
+        .floor_map()
+        .points_near(pose.position.truncate(), POSTS_WITHIN_M);
     let height_m = context.limits.height_m;
-    workspace.things.extend(points.into_iter().filter(is_unnamed).map(|at| Block {
-        name: "an obstacle".into(),
-        centre: at.extend(height_m / 2.0),
-        size_m: DVec3::new(POST_M, POST_M, height_m),
-    }));
+    workspace
+        .things
+        .extend(points.into_iter().filter(is_unnamed).map(|at| Block {
+            name: "an obstacle".into(),
+            centre: at.extend(height_m / 2.0),
+            size_m: DVec3::new(POST_M, POST_M, height_m),
+        }));
     Ok(workspace)
 }
 
@@ -310,10 +359,14 @@ fn in_front(scene: &Scene) -> Result<Object, String> {
     let towards = |object: &Object| (object.position - pose.position).truncate();
     let is_in_front = |object: &&Object| {
         let off_rad = DVec2::from_angle(pose.yaw_deg.to_radians()).angle_to(towards(object));
-        is_portable(object) && towards(object).length() <= IN_FRONT.0 && off_rad.abs().to_degrees() <= IN_FRONT.1
+        is_portable(object)
+            && towards(object).length() <= IN_FRONT.0
+            && off_rad.abs().to_degrees() <= IN_FRONT.1
     };
     let known = scene.memory.iter().flat_map(|memory| memory.objects());
-    let nearest = known.filter(is_in_front).min_by_key(|object| towards(object).length().to_bits());
+    let nearest = known
+        .filter(is_in_front)
+        .min_by_key(|object| towards(object).length().to_bits());
     nearest.cloned().ok_or_else(|| {
         "Failed: nothing to pick up is seen in front. Name the object, and go_to it first.".into()
     })

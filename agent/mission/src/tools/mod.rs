@@ -52,12 +52,19 @@ pub fn aircraft(equipment: Equipment) -> Toolbox {
 
 pub fn ground_robot(body: Body, chassis: &Chassis, equipment: Equipment) -> Toolbox {
     let mut tools = Toolbox::default();
-    let run = if body == Body::Dog { "dog_run" } else { "car_run" };
+    let run = if body == Body::Dog {
+        "dog_run"
+    } else {
+        "car_run"
+    };
     let keep = equipment.keep_watchdog_result.clone();
     tools
         .destination(run, driving::run)
         .motion(RETURN_HOME, flight::return_home)
-        .describe(RETURN_HOME, "Go back to home (0, 0), around whatever is in the way.")
+        .describe(
+            RETURN_HOME,
+            "Go back to home (0, 0), around whatever is in the way.",
+        )
         .motion("move", driving::shift);
     add_turns(&mut tools)
         .motion("move_along", driving::move_along)
@@ -74,18 +81,26 @@ pub fn ground_robot(body: Body, chassis: &Chassis, equipment: Equipment) -> Tool
         })
         .reserve_for_operator("check_watchdog");
     if chassis.has_postures {
-        tools.motion("stand", driving::stand).motion("lie_down", driving::lie_down);
+        tools
+            .motion("stand", driving::stand)
+            .motion("lie_down", driving::lie_down);
     }
     if let Some(hand) = chassis.arm.clone().map(grasp::Hand::new) {
         let other = hand.clone();
         tools
-            .action("arm_grasp", move |args, context| hand.clone().arm_grasp(args, context))
-            .action("arm_rest", move |args, context| other.clone().arm_rest(args, context));
+            .action("arm_grasp", move |args, context| {
+                hand.clone().arm_grasp(args, context)
+            })
+            .action("arm_rest", move |args, context| {
+                other.clone().arm_rest(args, context)
+            });
     }
     if equipment.has_camera {
         let arm = chassis.arm.clone();
         add_sight(&mut tools, &equipment)
-            .destination("go_to", move |args, scene| approach::go_to(args, scene, arm.as_deref()))
+            .destination("go_to", move |args, scene| {
+                approach::go_to(args, scene, arm.as_deref())
+            })
             .action("search_area", search::search_floor);
     }
     add_dialogue(&mut tools, equipment);
@@ -104,7 +119,9 @@ fn add_sight<'a>(tools: &'a mut Toolbox, equipment: &Equipment) -> &'a mut Toolb
     tools
         .action("object_detection", sight::object_detection)
         .action("look_around", sight::look_around)
-        .action("vlm", move |args, context| sight::vlm(args, context, model.clone()))
+        .action("vlm", move |args, context| {
+            sight::vlm(args, context, model.clone())
+        })
         .action("recall", objects::recall)
         .action("name_place", objects::name_place)
         // Forgetting a person would lift the distance that is kept from them.

@@ -17,8 +17,9 @@ const RISE_STEPS: u32 = 60;
 /// The sides to try, in turn, when the first is not free.
 const SWINGS_DEG: [f64; 8] = [0.0, 180.0, 45.0, -45.0, 90.0, -90.0, 135.0, -135.0];
 /// On the ground, the far side is a long way round, and may be behind a wall.
-const GROUND_SWINGS_DEG: [f64; 14] =
-    [0.0, 20.0, -20.0, 45.0, -45.0, 70.0, -70.0, 90.0, -90.0, 120.0, -120.0, 150.0, -150.0, 180.0];
+const GROUND_SWINGS_DEG: [f64; 14] = [
+    0.0, 20.0, -20.0, 45.0, -45.0, 70.0, -70.0, 90.0, -90.0, 120.0, -120.0, 150.0, -150.0, 180.0,
+];
 
 /// List the remembered objects and places, or only those of one name.
 #[derive(Deserialize, JsonSchema)]
@@ -162,8 +163,16 @@ pub(super) fn facing(scene: &Scene, object: &Object, position: DVec3) -> Pose {
 }
 
 /// Faces `object` from the first free side. `away_m` says how far from its centre, on each.
-pub(super) fn stand_off(scene: &Scene, object: &Object, first_side: DVec2, away_m: impl Fn(DVec2) -> f64) -> Pose {
-    let (first_side, z_m) = (first_side.normalize_or(DVec2::X), scene.start_pose().position.z);
+pub(super) fn stand_off(
+    scene: &Scene,
+    object: &Object,
+    first_side: DVec2,
+    away_m: impl Fn(DVec2) -> f64,
+) -> Pose {
+    let (first_side, z_m) = (
+        first_side.normalize_or(DVec2::X),
+        scene.start_pose().position.z,
+    );
     let point_at = |swing_deg: &f64| {
         let side = DVec2::from_angle(swing_deg.to_radians()).rotate(first_side);
         (object.position.truncate() + side * away_m(side)).extend(z_m)
@@ -172,7 +181,10 @@ pub(super) fn stand_off(scene: &Scene, object: &Object, first_side: DVec2, away_
         true => &SWINGS_DEG[..],
         false => &GROUND_SWINGS_DEG[..],
     };
-    let free = swings_deg.iter().map(point_at).find(|&point| scene.allows(point));
+    let free = swings_deg
+        .iter()
+        .map(point_at)
+        .find(|&point| scene.allows(point));
     facing(scene, object, free.unwrap_or(point_at(&0.0)))
 }
 

@@ -66,7 +66,12 @@ pub fn move_along(args: MoveAlong, scene: &Scene) -> Result<Motion, String> {
     )
 }
 
-pub(super) fn along(scene: &Scene, yaw_deg: f64, climb_deg: f64, distance_m: f64) -> Result<Motion, String> {
+pub(super) fn along(
+    scene: &Scene,
+    yaw_deg: f64,
+    climb_deg: f64,
+    distance_m: f64,
+) -> Result<Motion, String> {
     if distance_m <= 0.0 {
         return Err(
             "Bad arguments: distance_m must be above 0. The direction gives the sign.".into(),

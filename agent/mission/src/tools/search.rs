@@ -49,9 +49,24 @@ pub struct SearchFloor {
 }
 
 pub async fn search_floor(args: SearchFloor, context: Context) -> Result<Observation, ToolError> {
-    let SearchFloor { object, radius_m, x, y } = args;
+    let SearchFloor {
+        object,
+        radius_m,
+        x,
+        y,
+    } = args;
     let radius_m = radius_m.or(Some(FLOOR_RADIUS_M));
-    search_area(SearchArea { object, radius_m, x, y, z: None }, context).await
+    search_area(
+        SearchArea {
+            object,
+            radius_m,
+            x,
+            y,
+            z: None,
+        },
+        context,
+    )
+    .await
 }
 
 pub async fn search_area(args: SearchArea, context: Context) -> Result<Observation, ToolError> {
@@ -73,9 +88,10 @@ pub async fn search_area(args: SearchArea, context: Context) -> Result<Observati
     let sweep = async {
         let scene = context.scene()?;
         if !stops.iter().any(|&stop| scene.allows(stop)) {
-            return Err(Failure::Refused(
-                format!("all of that area is out of bounds{}.", if flies { " at that height" } else { "" }),
-            )
+            return Err(Failure::Refused(format!(
+                "all of that area is out of bounds{}.",
+                if flies { " at that height" } else { "" }
+            ))
             .into());
         }
         let allowed = stops.iter().filter(|&&stop| scene.allows(stop));
@@ -91,8 +107,12 @@ pub async fn search_area(args: SearchArea, context: Context) -> Result<Observati
         for (index, &stop) in stops.iter().enumerate() {
             let reached = context.reach(|scene| {
                 let here = scene.began.pose;
-                let mut nearby = SIDESTEPS_M.iter().map(|&step| stop + DVec2::from(step).extend(0.0));
-                let stop = nearby.find(|&point| flies || scene.allows(point)).unwrap_or(stop);
+                let mut nearby = SIDESTEPS_M
+                    .iter()
+                    .map(|&step| stop + DVec2::from(step).extend(0.0));
+                let stop = nearby
+                    .find(|&point| flies || scene.allows(point))
+                    .unwrap_or(stop);
                 let yaw_deg = routing::heading_deg(here.position, stop).unwrap_or(here.yaw_deg);
                 Ok(Pose {
                     position: stop,

@@ -27,6 +27,9 @@ const RESTORED_DOUBT_M: f64 = SAME_ORIGIN_M;
 pub(crate) struct Stored {
     format: u64,
     origin: Option<StoredOrigin>,
+    /// The frame of the map in which a ground robot is localised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    map_frame: Option<String>,
     objects: Vec<StoredObject>,
     places: BTreeMap<String, DVec3>,
     numbers: BTreeMap<String, u32>,
@@ -49,7 +52,7 @@ struct StoredObject {
 }
 
 impl Stored {
-    pub fn of(memory: &Memory, origin: Option<GeoOrigin>) -> Self {
+    pub fn of(memory: &Memory, origin: Option<GeoOrigin>, map_frame: Option<&String>) -> Self {
         // Where someone was walking says nothing about where they will be after a restart.
         let staying = memory
             .objects
@@ -67,6 +70,7 @@ impl Stored {
             format: FORMAT,
             origin: origin
                 .map(|GeoOrigin { on_globe, in_world }| StoredOrigin { on_globe, in_world }),
+            map_frame: map_frame.cloned(),
             objects: objects.collect(),
             places: BTreeMap::clone(&memory.places),
             numbers: BTreeMap::clone(&memory.numbers),
@@ -78,10 +82,18 @@ impl Stored {
     }
 
     /// Why its positions mean nothing in the present world frame, if they do not.
-    pub fn distrust(&self, present: Option<GeoOrigin>) -> Option<String> {
+    pub fn distrust(
+        &self,
+        present: Option<GeoOrigin>,
+        map_frame: Option<&String>,
+    ) -> Option<String> {
+        if map_frame.is_some() && map_frame == self.map_frame.as_ref() {
+            return None;
+        }
         let (Some(stored), Some(present)) = (&self.origin, present) else {
             return Some(
-                "without a global position, its origin cannot be compared with this one".into(),
+                "without a global position or a map, its origin cannot be compared with this one"
+                    .into(),
             );
         };
         let shift_m = present

@@ -27,7 +27,9 @@ impl Sight<'_> {
         for reading in &self.survey {
             let at = reading.point.truncate();
             let range_m = at.distance(origin);
-            let bearing = bearings.entry((at - origin).to_angle().to_degrees().round() as i32).or_default();
+            let bearing = bearings
+                .entry((at - origin).to_angle().to_degrees().round() as i32)
+                .or_default();
             let lowered = Reading {
                 point: reading.point.with_z(reading.point.z - LOWEST_OBSTACLE_M),
                 ..*reading
@@ -37,16 +39,25 @@ impl Sight<'_> {
                 if bearing.furthest_floor.is_none_or(is_beyond) {
                     bearing.furthest_floor = Some(origin.move_towards(at, RANGE_M));
                 }
-            } else if reading.point.z < robot_height_m && !bearing.nearest_hit.is_some_and(is_beyond) {
+            } else if reading.point.z < robot_height_m
+                && !bearing.nearest_hit.is_some_and(is_beyond)
+            {
                 bearing.nearest_hit = Some(at);
             }
         }
-        let misses = bearings.values().filter(|bearing| bearing.nearest_hit.is_none());
+        let misses = bearings
+            .values()
+            .filter(|bearing| bearing.nearest_hit.is_none());
         Some(Scan {
             origin,
             blind_m: self.floor_begins_m(),
-            hits: bearings.values().filter_map(|bearing| bearing.nearest_hit).collect(),
-            misses: misses.filter_map(|bearing| bearing.furthest_floor).collect(),
+            hits: bearings
+                .values()
+                .filter_map(|bearing| bearing.nearest_hit)
+                .collect(),
+            misses: misses
+                .filter_map(|bearing| bearing.furthest_floor)
+                .collect(),
         })
     }
 

@@ -102,3 +102,23 @@ fn a_newer_format_is_refused_by_its_number() {
     assert!(error.contains("memory.json has format 2"), "{error}");
     assert!(path.exists());
 }
+
+#[test]
+fn a_robot_that_is_localised_in_a_map_keeps_its_places_for_that_map_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("memory.json");
+    let start_in = |frame| {
+        let mut rig = Rig::with_store(&world_of([]), Some(path.clone())).unwrap();
+        rig.perception.anchor_to_map(frame);
+        rig.see(&hover(0.0, 0.0, 0.3, 0.0));
+        rig
+    };
+    let rig = start_in("map");
+    rig.perception.name_place("dock", DVec3::X).unwrap();
+    rig.close();
+    for (frame, places) in [("map", 1), ("yard", 0)] {
+        let rig = start_in(frame);
+        assert_eq!(rig.perception.memory().places().count(), places);
+        rig.close();
+    }
+}

@@ -19,15 +19,24 @@ impl Command {
     /// Sending nothing is always allowed.
     pub const SILENT: Self = Self {
         aircraft: Intent::Silent,
-        ground: GroundIntent { base: BaseIntent::Silent, arm: ArmIntent::Silent },
+        ground: GroundIntent {
+            base: BaseIntent::Silent,
+            arm: ArmIntent::Silent,
+        },
     };
 
     pub(super) fn for_aircraft(aircraft: Intent) -> Self {
-        Self { aircraft, ..Self::SILENT }
+        Self {
+            aircraft,
+            ..Self::SILENT
+        }
     }
 
     pub(super) fn for_ground(ground: GroundIntent) -> Self {
-        Self { ground, ..Self::SILENT }
+        Self {
+            ground,
+            ..Self::SILENT
+        }
     }
 
     /// For an aircraft.

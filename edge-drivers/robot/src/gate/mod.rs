@@ -25,7 +25,7 @@ use self::flight::Step;
 pub use self::flight::{Flight, FlightState};
 pub use self::ground::{Chassis, Drive, FloorMap, workspace};
 pub use self::space::Space;
-use crate::{Zone, GeoOrigin, Limits, Motion, Pose, RobotTime, Situation, Telemetry, routing};
+use crate::{GeoOrigin, Limits, Motion, Pose, RobotTime, Situation, Telemetry, Zone, routing};
 
 pub const MAX_WAYPOINTS: usize = 200;
 /// On the ground this near the origin, an aircraft is home already.
@@ -85,8 +85,8 @@ impl Gate {
     pub fn set_obstacles(&mut self, obstacles: Vec<Obstacle>) {
         self.obstacles = obstacles;
         if !self.limits.body.flies() {
- self.drop_own_load();
-}
+            self.drop_own_load();
+        }
         self.envelope = Envelope::new(&self.limits, self.geo_origin, &self.obstacles);
     }
 
@@ -192,7 +192,11 @@ impl Gate {
     }
 
     fn check_flight_battery(&self, from: DVec3, steps: &[Step]) -> Result<(), String> {
-        self.check_battery(std::iter::once(from).chain(steps.iter().filter_map(Step::leg_end)).collect())
+        self.check_battery(
+            std::iter::once(from)
+                .chain(steps.iter().filter_map(Step::leg_end))
+                .collect(),
+        )
     }
 
     fn check_battery(&self, points: Vec<DVec3>) -> Result<(), String> {
@@ -203,7 +207,11 @@ impl Gate {
         if left_percent >= needed_percent {
             return Ok(());
         }
-        let trip = if self.limits.body.flies() { "flight" } else { "trip" };
+        let trip = if self.limits.body.flies() {
+            "flight"
+        } else {
+            "trip"
+        };
         Err(format!(
             "this {trip}, the way home and the reserve need {needed_percent:.0}% of the battery, \
              and {left_percent:.0}% is left. Choose a shorter {trip}, or return home."
@@ -277,14 +285,14 @@ impl Gate {
 }
 
 fn check_route(route: &[Pose]) -> Result<(), String> {
-        if !(1..=MAX_WAYPOINTS).contains(&route.len()) {
-            return Err(format!(
-                "a route has 1 to {MAX_WAYPOINTS} points, not {}.",
-                route.len()
-            ));
-        }
-        if !route.iter().all(|pose| pose.is_finite()) {
-            return Err(NOT_FINITE.into());
-        }
-Ok(())
+    if !(1..=MAX_WAYPOINTS).contains(&route.len()) {
+        return Err(format!(
+            "a route has 1 to {MAX_WAYPOINTS} points, not {}.",
+            route.len()
+        ));
+    }
+    if !route.iter().all(|pose| pose.is_finite()) {
+        return Err(NOT_FINITE.into());
+    }
+    Ok(())
 }

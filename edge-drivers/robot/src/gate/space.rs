@@ -36,7 +36,9 @@ impl<'a> Space<'a> {
         point.is_finite()
             && match self.limits.body.flies() {
                 true => self.envelope.is_clear(point, point),
-                false => Terrain::new(self.limits, &self.obstacles, &self.map).allows(point.truncate()),
+                false => {
+                    Terrain::new(self.limits, &self.obstacles, &self.map).allows(point.truncate())
+                }
             }
     }
 }

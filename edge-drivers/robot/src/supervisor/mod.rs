@@ -12,11 +12,11 @@ mod watch;
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use self::on_ground::Standing;
 pub use self::operator::Signal;
+use self::passage::Passage;
 use self::recovery::Recovery;
 pub use self::status::{Overview, Status, StopState};
-use self::on_ground::Standing;
-use self::passage::Passage;
 use self::watch::Watch;
 use crate::failsafe::{Failsafe, FailsafeOptions, Failsafes, Reset, Response, Trigger};
 use crate::gate::{Chassis, Command, Flight, FlightState, Gate};
@@ -104,8 +104,8 @@ impl<D: Driver> Supervisor<D> {
             latch: None,
             stopped: false,
             unconfirmed_stop_at: None,
- stop_state: StopState::Unconfirmed,
- standing: Standing::default(),
+            stop_state: StopState::Unconfirmed,
+            standing: Standing::default(),
             exiting: false,
             ground_link_up: true,
             frame_at: None,
@@ -213,7 +213,9 @@ impl<D: Driver> Supervisor<D> {
         }
         if !watch::link_is_up(self.now, &self.telemetry) {
             let peer = watch::peer(self.gate.limits().body);
-return Err(format!("nothing is coming from the {peer}. Check its link and power."));
+            return Err(format!(
+                "nothing is coming from the {peer}. Check its link and power."
+            ));
         }
         if !landing && self.telemetry.fresh_fix(self.now).is_none() {
             return Err(format!("{}. Wait for it.", self.telemetry.missing_estimate));
@@ -239,8 +241,8 @@ return Err(format!("nothing is coming from the {peer}. Check its link and power.
         self.gate.observe(now, &self.telemetry);
         self.odometer.observe(&self.telemetry);
         if !self.flies() {
- self.observe_floor();
-}
+            self.observe_floor();
+        }
 
         self.yield_to_pilot(&before);
         self.advance_job();
@@ -279,7 +281,8 @@ return Err(format!("nothing is coming from the {peer}. Check its link and power.
         }
         let state = passage.advance(self.now, &self.telemetry, &self.progress, &self.gate);
         if matches!(self.job, Some(Job::Task(Motion::CheckWatchdog))) {
-            self.gate.note_watchdog(matches!(state, FlightState::Finished(_)));
+            self.gate
+                .note_watchdog(matches!(state, FlightState::Finished(_)));
         }
         let trouble = match state {
             FlightState::Underway => None,
@@ -290,23 +293,34 @@ return Err(format!("nothing is coming from the {peer}. Check its link and power.
                 None
             }
             FlightState::Failed(reason) => Some(Failure::Aborted(reason)),
- FlightState::GivenUp(failure) => Some(failure),
+            FlightState::GivenUp(failure) => Some(failure),
             FlightState::Stalled if self.job.is_none() => None,
             FlightState::Stalled => {
                 let body = self.gate.limits().body;
                 let cause = format!("the {} is making no progress", body.noun());
-                let guess = if body.flies() { "the wind too strong" } else { "its motors off" };
+                let guess = if body.flies() {
+                    "the wind too strong"
+                } else {
+                    "its motors off"
+                };
                 self.raised.push((Trigger::NoProgress, cause.clone()));
-                Some(Failure::Aborted(format!("{cause}. It may be blocked, or {guess}.")))
+                Some(Failure::Aborted(format!(
+                    "{cause}. It may be blocked, or {guess}."
+                )))
             }
         };
         match (trouble, &self.job) {
             (Some(failure), Some(Job::Task(_))) => self.end_task(failure),
             (Some(failure), Some(Job::HandBack)) => {
                 self.halt();
-                self.notify(format!("The pilot still has the aircraft: {}", failure.reason()));
+                self.notify(format!(
+                    "The pilot still has the aircraft: {}",
+                    failure.reason()
+                ));
             }
-            (Some(failure), Some(Job::Recovery(recovery))) => self.escalate(*recovery, failure.reason()),
+            (Some(failure), Some(Job::Recovery(recovery))) => {
+                self.escalate(*recovery, failure.reason())
+            }
             _ => {}
         }
         let is_held = match self.flies() {
@@ -376,8 +390,8 @@ return Err(format!("nothing is coming from the {peer}. Check its link and power.
             self.latch_with(format!("a failsafe fired: {}.", failsafe.cause));
         }
         if !self.flies() {
- return self.respond_on_ground(failsafe, text);
-}
+            return self.respond_on_ground(failsafe, text);
+        }
         // The autopilot lands without our help, and that serves every failsafe.
         let is_served = rule.response == Response::Return
             && matches!(self.job, Some(Job::Task(Motion::ReturnHome)));

@@ -36,8 +36,13 @@ impl Standing {
         let arm = telemetry.ground.arm;
         let joints = arm.map(|arm| arm.joints);
         let fix = telemetry.fresh_fix(now);
-        self.read_at = fix.map_or(RobotTime::ZERO, |fix| fix.at().min(arm.map_or(now, |arm| arm.at)));
-        let has_swung = |then: Option<Joints>| then.zip(joints).is_some_and(|(a, b)| a.max_gap(&b) > ARM_MOVED);
+        self.read_at = fix.map_or(RobotTime::ZERO, |fix| {
+            fix.at().min(arm.map_or(now, |arm| arm.at))
+        });
+        let has_swung = |then: Option<Joints>| {
+            then.zip(joints)
+                .is_some_and(|(a, b)| a.max_gap(&b) > ARM_MOVED)
+        };
         self.since.take_if(|(_, then)| has_swung(*then));
         if fix.is_some() && telemetry.is_base_at_rest() && !telemetry.ground.navigating {
             self.since.get_or_insert((self.read_at, joints));
@@ -52,7 +57,8 @@ impl Standing {
 
     /// Whether readings from after `time` show both base and arm at rest.
     pub fn is_seen_after(&self, time: RobotTime) -> bool {
-        self.since.is_some_and(|(since, _)| self.read_at >= since.max(time) + STILL_FOR)
+        self.since
+            .is_some_and(|(since, _)| self.read_at >= since.max(time) + STILL_FOR)
     }
 
     /// Whether the robot can be left without commands, so that others may drive it.
@@ -107,7 +113,10 @@ impl<D: Driver> Supervisor<D> {
 
     /// A return is begun once, and anything that halts the robot ends it.
     pub(super) fn respond_on_ground(&mut self, failsafe: &Failsafe, text: String) {
-        let is_returning = matches!(self.job, Some(Job::Task(Motion::ReturnHome) | Job::Recovery(_)));
+        let is_returning = matches!(
+            self.job,
+            Some(Job::Task(Motion::ReturnHome) | Job::Recovery(_))
+        );
         if failsafe.rule.response == Response::Return && is_returning {
             return;
         }
@@ -116,7 +125,9 @@ impl<D: Driver> Supervisor<D> {
         if self.failsafes.ruling().map(|f| f.rule.response) != Some(Response::Return) {
             return;
         }
-        let from = self.situation().ok_or_else(|| format!("{}.", self.telemetry.missing_estimate));
+        let from = self
+            .situation()
+            .ok_or_else(|| format!("{}.", self.telemetry.missing_estimate));
         match from.and_then(|from| Passage::clear(&self.gate, from, &Motion::ReturnHome)) {
             Ok(drive) => self.carry_out(drive, Some(Job::Recovery(Recovery::WayHome))),
             Err(reason) => self.give_up_return(&reason),
@@ -125,6 +136,8 @@ impl<D: Driver> Supervisor<D> {
 
     pub(super) fn give_up_return(&mut self, reason: &str) {
         self.halt();
-        self.notify(format!("The robot cannot get home, and stays here: {reason}"));
+        self.notify(format!(
+            "The robot cannot get home, and stays here: {reason}"
+        ));
     }
 }

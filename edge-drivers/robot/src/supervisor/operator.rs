@@ -62,8 +62,8 @@ impl<D: Driver> Supervisor<D> {
                 self.interrupt_task();
                 self.exiting = true;
                 if overriding_stop && !self.flies() && self.job.is_some() {
- self.halt();
-}
+                    self.halt();
+                }
                 self.stopped &= !overriding_stop;
             }
             Signal::PlannerFailed(cause) => self.raised.push((Trigger::PlannerFailed, cause)),
@@ -71,14 +71,14 @@ impl<D: Driver> Supervisor<D> {
             Signal::Surroundings {
                 frame_at,
                 obstacles,
- floor_scan,
+                floor_scan,
             } => {
                 self.frame_at = Some(frame_at);
                 self.gate.note_camera();
                 self.gate.set_obstacles(obstacles);
                 if let Some(scan) = &floor_scan {
- self.gate.observe_depth(self.now, scan);
-}
+                    self.gate.observe_depth(self.now, scan);
+                }
                 self.halt_if_blocked();
             }
         }
@@ -96,8 +96,8 @@ impl<D: Driver> Supervisor<D> {
             .cloned();
         self.interrupt_task();
         if !self.flies() {
- self.stop_on_ground();
- } else if let Some(failsafe) = overruling {
+            self.stop_on_ground();
+        } else if let Some(failsafe) = overruling {
             self.notify(format!("The stop gives way to a failsafe: {failsafe}"));
         } else if self.command.is_none() && self.telemetry.armed {
             self.notify(
@@ -151,8 +151,15 @@ impl<D: Driver> Supervisor<D> {
                     Some(fix) => format!("it still moves at {:.1} m/s", fix.velocity_m_s.length()),
                     None => self.telemetry.missing_estimate.to_owned(),
                 };
-                let advice = if flies { "Take over with the transmitter" } else { "Use the emergency stop" };
-                (StopState::Unconfirmed, format!("The stop is NOT confirmed: {evidence}. {advice}."))
+                let advice = if flies {
+                    "Take over with the transmitter"
+                } else {
+                    "Use the emergency stop"
+                };
+                (
+                    StopState::Unconfirmed,
+                    format!("The stop is NOT confirmed: {evidence}. {advice}."),
+                )
             }
         };
         self.stop_state = state;

@@ -15,14 +15,21 @@ impl<D: Driver> Supervisor<D> {
                 true => format!("The pilot, or the autopilot's own failsafe, {deed}"),
                 false => format!("The {} has taken over", telemetry.mode),
             };
-            self.notify(format!("{news}. Nothing more is sent until you say \"resume\"."));
+            self.notify(format!(
+                "{news}. Nothing more is sent until you say \"resume\"."
+            ));
             self.interrupt_task();
             self.job = None;
             self.command = None;
         }
         // An order given before the pilot armed or changed mode was not given for this flight.
         let changed = (telemetry.armed, telemetry.mode) != (before.armed, before.mode);
-        if changed && self.flies() && telemetry.armed && self.command.is_none() && before.heard_at.is_some() {
+        if changed
+            && self.flies()
+            && telemetry.armed
+            && self.command.is_none()
+            && before.heard_at.is_some()
+        {
             self.latch_with("the pilot is flying the aircraft.".into());
         }
     }
@@ -33,7 +40,10 @@ impl<D: Driver> Supervisor<D> {
         self.driver.hand_back();
         self.telemetry = self.driver.telemetry();
         if self.telemetry.taken_over && !self.flies() {
-            return self.notify(format!("The {} still has the robot. Release it, and say \"resume\" again.", self.telemetry.mode));
+            return self.notify(format!(
+                "The {} still has the robot. Release it, and say \"resume\" again.",
+                self.telemetry.mode
+            ));
         }
         let Some(from) = self
             .situation()

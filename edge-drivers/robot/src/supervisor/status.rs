@@ -93,7 +93,10 @@ impl<D: Driver> Supervisor<D> {
             situation: self.situation(),
             dry_run: self.dry_run,
             stopped: self.stopped,
-            stop: self.stopped.then(|| self.unconfirmed_stop_at.map_or(self.stop_state, |_| StopState::Stopping)),
+            stop: self.stopped.then(|| {
+                self.unconfirmed_stop_at
+                    .map_or(self.stop_state, |_| StopState::Stopping)
+            }),
             recovering,
             forced_down: self.forced_down,
             busy: self.job.is_some() || self.waiting_until.is_some() || self.exiting,
@@ -106,10 +109,16 @@ impl<D: Driver> Supervisor<D> {
         let (fences, keep_out) = self.gate.zones();
         let here = self.telemetry.fix.map(|fix| fix.pose.position.truncate());
         Overview {
-            path: self.command.iter().flat_map(|(passage, _)| passage.path()).collect(),
+            path: self
+                .command
+                .iter()
+                .flat_map(|(passage, _)| passage.path())
+                .collect(),
             fences,
             keep_out,
-            obstacle_cells: self.floor_map().points_near(here.unwrap_or_default(), SHOWN_M),
+            obstacle_cells: self
+                .floor_map()
+                .points_near(here.unwrap_or_default(), SHOWN_M),
             topics: self.driver.topics(),
         }
     }
@@ -134,7 +143,7 @@ impl<D: Driver> Supervisor<D> {
             pose.position.z = within_m;
         }
         Some(Situation {
- body: limits.body,
+            body: limits.body,
             pose,
             airborne,
             geo_origin: self.telemetry.geo_origin,

@@ -64,7 +64,10 @@ impl Watch {
     ) -> Vec<(Trigger, String)> {
         if !link_is_up(now, telemetry) {
             self.link_up_since = now;
-            let cause = format!("nothing has come from the {} for {LINK_LOST_AFTER:?}", peer(gate.limits().body));
+            let cause = format!(
+                "nothing has come from the {} for {LINK_LOST_AFTER:?}",
+                peer(gate.limits().body)
+            );
             return vec![(Trigger::AutopilotLinkLost, cause)];
         }
         [
@@ -73,7 +76,10 @@ impl Watch {
             self.fence(now, telemetry, gate),
             self.battery(now, telemetry, gate),
             self.idle(now),
-            telemetry.ground.scan_fault.map(|fault| (Trigger::ScanStale, fault.into())),
+            telemetry
+                .ground
+                .scan_fault
+                .map(|fault| (Trigger::ScanStale, fault.into())),
         ]
         .into_iter()
         .flatten()
@@ -115,7 +121,13 @@ impl Watch {
         let breach_m = gate.breach_m(telemetry.fresh_fix(now)?.pose.position);
         self.least_breach_m = self.least_breach_m.min(breach_m);
         let body = gate.limits().body;
-        if breach_m - self.least_breach_m < if body.flies() { BREACH_M } else { GROUND_BREACH_M } {
+        if breach_m - self.least_breach_m
+            < if body.flies() {
+                BREACH_M
+            } else {
+                GROUND_BREACH_M
+            }
+        {
             return None;
         }
         self.least_breach_m = breach_m;

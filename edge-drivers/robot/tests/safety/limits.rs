@@ -1,7 +1,7 @@
 //! The stated defaults, and what a config may change.
 
-use leo_robot::{Body, Limits, LimitsTable};
 use leo_robot::gate::Gate;
+use leo_robot::{Body, Limits, LimitsTable};
 use serde_json::{Value, json};
 
 use crate::site::*;
@@ -33,8 +33,14 @@ fn a_ground_robot_has_the_stated_defaults() {
 
 #[test]
 fn a_limit_that_the_robot_could_not_keep_is_an_error() {
-    assert_refused(parse_for(Body::Dog, json!({"ceiling_m": 3})), "ceiling_m applies only to an aircraft");
-    assert_refused(parse(json!({"turn_deg_s": 30})), "turn_deg_s applies only to a ground robot");
+    assert_refused(
+        parse_for(Body::Dog, json!({"ceiling_m": 3})),
+        "ceiling_m applies only to an aircraft",
+    );
+    assert_refused(
+        parse(json!({"turn_deg_s": 30})),
+        "turn_deg_s applies only to a ground robot",
+    );
 }
 
 #[test]

@@ -10,12 +10,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use leo_journal::Flight;
-use leo_mission::{History, Lifetime, Prompt};
+use leo_mission::{History, Prompt};
 use leo_terminal::neutralise;
 
 use self::script::Script;
 use super::connection::Connection;
-use super::operator::Controls;
 use super::recorder::Header;
 use super::senses::Devices;
 use super::session::{Crew, Rules, Session};
@@ -45,7 +44,7 @@ pub async fn replay(flight: &Flight, args: &ReplayArgs) -> Result<bool> {
     let (mut rules, mut options) = (header.rules, header.simulator);
     rules.limits.geo_fence = header.geo_fence;
     if let Some(path) = &args.config {
-        let changed = Rules::from_config(&Config::load(path)?);
+        let changed = Rules::from_config(&Config::load(path)?, rules.limits.body)?;
         (rules.limits, rules.failsafes, rules.budgets) =
             (changed.limits, changed.failsafes, changed.budgets);
     }
@@ -72,8 +71,13 @@ pub async fn replay(flight: &Flight, args: &ReplayArgs) -> Result<bool> {
         flight.sequence
     );
 
-    let (simulation, senses) =
-        Simulation::new(&options, None, Pace::Always(SPEED), Devices::default())?;
+    let (simulation, senses) = Simulation::new(
+        rules.limits.body,
+        &options,
+        None,
+        Pace::Always(SPEED),
+        Devices::default(),
+    )?;
     let connection = Connection::simulate(simulation, &[], &rules)?;
     let crew = Crew {
         planner: script.clone(),
@@ -89,12 +93,8 @@ pub async fn replay(flight: &Flight, args: &ReplayArgs) -> Result<bool> {
         vec![script.clone()],
         move |status| ticker.tick(status),
     )?;
-    let lifetime = if script.has_task() {
-        Lifetime::OneTask
-    } else {
-        Lifetime::UntilInputEnds
-    };
-    tokio::join!(biased; script.operate(Controls::of(&session), session.robot.clone()), session.run(lifetime));
+    let operating = script.operate(session.operator.clone(), session.robot.clone());
+    tokio::join!(biased; operating, session.run(script.lifetime()));
 
     let replayed = compare::milestones(script.replayed().iter());
     let differences = compare::differences(&recorded, &replayed);

@@ -59,7 +59,9 @@ impl ArmWork {
     fn settled(&mut self, state: ArmState, (began_at, first): (RobotTime, ArmState)) -> bool {
         let is_unmoved = |opening: f64| (opening - state.opening).abs() < FINGERS_MOVED;
         let unmoved = self.fingers.filter(|(opening, _)| is_unmoved(*opening));
-        let (_, since) = *self.fingers.insert(unmoved.unwrap_or((state.opening, state.at)));
+        let (_, since) = *self
+            .fingers
+            .insert(unmoved.unwrap_or((state.opening, state.at)));
         match is_unmoved(first.opening) {
             true => state.at.saturating_sub(began_at) >= FINGERS_PATIENCE,
             false => state.at.saturating_sub(since) >= FINGERS_STILL_FOR,
@@ -76,17 +78,25 @@ fn swing(
     let seconds = arm.move_seconds(&first.joints, &to);
     let workspace = tick.gate.workspace(tick.fix.pose);
     if let Err(reason) = arm.check_move(&state.joints, &to, &workspace) {
-        return Ok((ArmIntent::Freeze, StepState::GivenUp(Failure::Blocked(reason))));
+        return Ok((
+            ArmIntent::Freeze,
+            StepState::GivenUp(Failure::Blocked(reason)),
+        ));
     }
     let late_s = state.at.saturating_sub(began_at).as_secs_f64() - seconds;
     let gap = state.joints.max_gap(&to);
-    let has_arrived = late_s >= 0.0 && gap <= ARRIVED || late_s >= NEAR_ENOUGH_AFTER_S && gap <= NEAR_ENOUGH;
+    let has_arrived =
+        late_s >= 0.0 && gap <= ARRIVED || late_s >= NEAR_ENOUGH_AFTER_S && gap <= NEAR_ENOUGH;
     if !has_arrived && late_s >= STUCK_AFTER_S {
         return Err(format!(
             "the arm stopped {:.0}° short of its goal. It may be blocked, or its controller off.",
             gap.to_degrees()
         ));
     }
-    let state = if has_arrived { StepState::Done } else { StepState::Underway };
+    let state = if has_arrived {
+        StepState::Done
+    } else {
+        StepState::Underway
+    };
     Ok((ArmIntent::Move { to, seconds }, state))
 }

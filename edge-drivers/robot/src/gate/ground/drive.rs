@@ -189,10 +189,15 @@ impl Drive {
         let state = match step {
             Step::Posture(wanted) => {
                 base = *wanted;
-                if is_in_effect(base) { StepState::Done } else { StepState::Underway }
+                if is_in_effect(base) {
+                    StepState::Done
+                } else {
+                    StepState::Underway
+                }
             }
             Step::Travel(travel) => {
-                let (speed_m_s, yaw_deg_s) = (fix.velocity_m_s.length(), telemetry.ground.yaw_rate_deg_s);
+                let (speed_m_s, yaw_deg_s) =
+                    (fix.velocity_m_s.length(), telemetry.ground.yaw_rate_deg_s);
                 self.throttle.observe(speed_m_s, yaw_deg_s, tick.elapsed_s);
                 let state = travel.advance(&tick, &mut self.throttle);
                 base = BaseIntent::Velocity(self.throttle.velocity());
@@ -205,7 +210,12 @@ impl Drive {
             }
             Step::Arm(work) => {
                 self.mark = None;
-                let failed = |reason| (ArmIntent::Freeze, StepState::GivenUp(Failure::Aborted(reason)));
+                let failed = |reason| {
+                    (
+                        ArmIntent::Freeze,
+                        StepState::GivenUp(Failure::Aborted(reason)),
+                    )
+                };
                 let state;
                 (arm, state) = work.advance(&tick).unwrap_or_else(failed);
                 state

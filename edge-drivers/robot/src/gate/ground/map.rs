@@ -19,6 +19,8 @@ const BEARINGS: usize = 720;
 const RAY_GAP_BEARINGS: usize = 5;
 /// A ray has passed a point once it ends this far beyond it.
 const PASSED_M: f64 = 0.08;
+/// What is this near counts as seen: the sensors may be unable to see it again from here.
+pub(super) const CLOSE_BY_M: f64 = 1.5;
 const MISSES_TO_CLEAR: u8 = 2;
 /// Some 10,000 m² with walls in every one. Beyond that, the furthest are forgotten.
 const MAX_TILES: usize = 10_000;
@@ -82,8 +84,11 @@ impl Map {
         self.retain_near(scan.origin, RANGE_M, |point| {
             let towards = point.at - scan.origin;
             let distance_m = towards.length();
-            let is_passed = distance_m >= scan.blind_m
-                && sweep.reach_m(towards) > Some(distance_m + PASSED_M);
+            let is_passed =
+                distance_m >= scan.blind_m && sweep.reach_m(towards) > Some(distance_m + PASSED_M);
+            if distance_m <= CLOSE_BY_M {
+                point.seen_at = now;
+            }
             point.misses += u8::from(is_passed);
             point.misses < MISSES_TO_CLEAR
         });

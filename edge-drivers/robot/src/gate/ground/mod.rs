@@ -22,8 +22,8 @@ use self::arm_work::ArmWork;
 pub use self::drive::Drive;
 use self::drive::Step;
 use self::nav2::Nav2Watch;
-use self::terrain::Footprint;
 pub use self::terrain::FloorMap;
+use self::terrain::Footprint;
 pub(super) use self::terrain::Terrain;
 use self::travel::Travel;
 use super::{Gate, MAX_WAYPOINTS, NOT_FINITE, Obstacle, check_route};
@@ -110,14 +110,17 @@ impl Gate {
         // An arm that is out shows in the picture, and nothing could clear that from here.
         let is_usable = scan.origin.is_finite() && self.check_arm_is_tucked().is_ok();
         if let Some(body) = self.footprint().filter(|_| is_usable) {
-            self.ground.map.observe_depth(now, scan, body, &self.obstacles);
+            self.ground
+                .map
+                .observe_depth(now, scan, body, &self.obstacles);
         }
     }
 
     /// Leaves out the things that the robot carries.
     pub(super) fn drop_own_load(&mut self) {
         if let Some(body) = self.footprint() {
-            self.obstacles.retain(|o| o.is_person || !body.covers(o.centre.truncate()));
+            self.obstacles
+                .retain(|o| o.is_person || !body.covers(o.centre.truncate()));
         }
     }
 
@@ -141,9 +144,20 @@ impl Gate {
     }
 
     fn arm_and_state(&self, telemetry: &Telemetry) -> Result<(&Arm, ArmState), String> {
-        let arm = self.ground.chassis.arm.as_deref().ok_or("this robot has no arm.")?;
+        let arm = self
+            .ground
+            .chassis
+            .arm
+            .as_deref()
+            .ok_or("this robot has no arm.")?;
         check_fault(telemetry.ground.arm_fault)?;
-        Ok((arm, telemetry.ground.arm.ok_or("the arm's joints are unknown.")?))
+        Ok((
+            arm,
+            telemetry
+                .ground
+                .arm
+                .ok_or("the arm's joints are unknown.")?,
+        ))
     }
 
     /// Stopping is always allowed.
@@ -185,9 +199,11 @@ impl Gate {
 
     fn base_steps(&self, steps: Vec<Step>) -> Result<Vec<Step>, String> {
         if !self.ground.chassis.stops_by_itself {
-            return Err("nobody has checked that this base stops when its commands cease. With \
+            return Err(
+                "nobody has checked that this base stops when its commands cease. With \
                         room for it to turn, the operator types /check_watchdog."
-                .into());
+                    .into(),
+            );
         }
         check_fault(self.ground.telemetry.ground.scan_fault)?;
         self.ready(steps)
@@ -197,7 +213,10 @@ impl Gate {
         let state = &self.ground.telemetry.ground;
         check_fault(state.base_fault)?;
         self.check_arm_is_tucked()?;
-        if state.posture.is_some_and(|posture| posture != Posture::Standing) {
+        if state
+            .posture
+            .is_some_and(|posture| posture != Posture::Standing)
+        {
             steps.insert(0, Step::Posture(BaseIntent::Stand));
         }
         Ok(steps)
@@ -256,7 +275,9 @@ impl Gate {
 
     fn arm_steps(&self, from: Pose, steps: &[ArmStep]) -> Result<Vec<Step>, String> {
         if steps.len() > MAX_WAYPOINTS {
-            return Err(format!("an arm's motion has at most {MAX_WAYPOINTS} steps."));
+            return Err(format!(
+                "an arm's motion has at most {MAX_WAYPOINTS} steps."
+            ));
         }
         let (arm, state) = self.arm_and_state(&self.ground.telemetry)?;
         let (workspace, mut at) = (self.workspace(from), state.joints);
@@ -266,11 +287,19 @@ impl Gate {
                 at = *to;
             }
         }
-        Ok(steps.iter().map(|step| Step::Arm(ArmWork::new(*step))).collect())
+        Ok(steps
+            .iter()
+            .map(|step| Step::Arm(ArmWork::new(*step)))
+            .collect())
     }
 
     fn check_charge(&self, from: Pose, route: &[Pose]) -> Result<(), String> {
-        self.check_battery(std::iter::once(&from).chain(route).map(|pose| pose.position).collect())
+        self.check_battery(
+            std::iter::once(&from)
+                .chain(route)
+                .map(|pose| pose.position)
+                .collect(),
+        )
     }
 
     /// Seconds to drive through `points`, and on to the origin.
@@ -282,7 +311,9 @@ impl Gate {
 }
 
 fn check_fault(fault: Option<&str>) -> Result<(), String> {
-    fault.map_or(Ok(()), |fault| Err(format!("{}.", fault.trim_end_matches('.'))))
+    fault.map_or(Ok(()), |fault| {
+        Err(format!("{}.", fault.trim_end_matches('.')))
+    })
 }
 
 fn check_on_floor(route: &[Pose]) -> Result<(), String> {

@@ -60,7 +60,10 @@ impl Nav2Watch {
         let limit_m_s = tick.gate.limits.speed_m_s;
         let is_speeding = velocity_m_s.length() > limit_m_s * SPEEDING_SHARE;
         self.speeding_since = is_speeding.then(|| self.speeding_since.unwrap_or(tick.now));
-        if self.speeding_since.is_some_and(|since| tick.now - since >= SPEEDING_PATIENCE) {
+        if self
+            .speeding_since
+            .is_some_and(|since| tick.now - since >= SPEEDING_PATIENCE)
+        {
             return Err(format!(
                 "Nav2 drives at {:.1} m/s, and the limit is {limit_m_s} m/s. Lower its top speed.",
                 velocity_m_s.length()
@@ -77,9 +80,11 @@ impl Nav2Watch {
         let Some(plan) = &mut self.plan else {
             return match here.distance(self.start) <= UNPLANNED_M {
                 true => Ok(()),
-                false => Err("Nav2 drives, but its plan does not arrive, so it cannot be \
+                false => Err(
+                    "Nav2 drives, but its plan does not arrive, so it cannot be \
                               checked. Check the plan's topic."
-                    .into()),
+                        .into(),
+                ),
             };
         };
         // Only the points that are passed are dropped: a plan may double back on itself.
@@ -87,11 +92,14 @@ impl Nav2Watch {
         let passed = plan.windows(2).take_while(is_passed).count();
         plan.drain(..passed);
         let strict = tick.terrain().without_things();
-        let mut rest = plan.iter().copied().skip_while(|&point| {
-            point.distance(here) <= ARRIVED_M && !strict.allows(point)
-        });
+        let mut rest = plan
+            .iter()
+            .copied()
+            .skip_while(|&point| point.distance(here) <= ARRIVED_M && !strict.allows(point));
         let checked = match rest.next() {
-            Some(first) => terrain.check_point(first).and_then(|()| terrain.check_path(first, rest)),
+            Some(first) => terrain
+                .check_point(first)
+                .and_then(|()| terrain.check_path(first, rest)),
             None => Ok(()),
         };
         checked.map_err(|reason| format!("Nav2's path was refused, as {reason}"))

@@ -19,7 +19,16 @@ const TIGHT_COST: f64 = 3.0;
 const GREED: f64 = 1.3;
 const CELLS_A_SLICE: usize = 1000;
 const MAX_CELLS: usize = 500_000;
-const SIDES: [[i32; 2]; 8] = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1]];
+const SIDES: [[i32; 2]; 8] = [
+    [1, 0],
+    [1, 1],
+    [0, 1],
+    [-1, 1],
+    [-1, 0],
+    [-1, -1],
+    [0, -1],
+    [1, -1],
+];
 
 pub(super) enum Outcome {
     Searching,
@@ -39,7 +48,9 @@ impl Search {
     pub fn new(terrain: &Terrain, start: DVec2, goal: DVec2) -> Self {
         Self {
             outwards: Front::new(terrain, start, goal),
-            backwards: terrain.allows(goal).then(|| Front::new(terrain, goal, start)),
+            backwards: terrain
+                .allows(goal)
+                .then(|| Front::new(terrain, goal, start)),
         }
     }
 
@@ -122,7 +133,11 @@ impl Front {
     }
 
     fn expand(&mut self, terrain: &Terrain, cell: IVec2, node: Node) {
-        let stride = if node.margin_m >= OPEN_M { STRIDE_CELLS } else { 1 };
+        let stride = if node.margin_m >= OPEN_M {
+            STRIDE_CELLS
+        } else {
+            1
+        };
         let middle = (cell + stride / 2).div_euclid(IVec2::splat(stride));
         for side in SIDES {
             let next_cell = (middle + IVec2::from(side)) * stride;
@@ -142,7 +157,8 @@ impl Front {
             if !next.is_closed && cost_m < next.cost_m {
                 (next.cost_m, next.parent) = (cost_m, Some(cell));
                 let estimate_m = cost_m + GREED * next.at.distance(self.goal);
-                self.open.push(Reverse((estimate_m.to_bits(), next_cell.into())));
+                self.open
+                    .push(Reverse((estimate_m.to_bits(), next_cell.into())));
             }
         }
     }

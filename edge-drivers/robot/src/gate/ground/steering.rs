@@ -24,7 +24,9 @@ pub(super) enum Gait {
     Forwards,
     Backwards,
     /// In any direction, facing this way.
-    Sidestep { yaw_deg: f64 },
+    Sidestep {
+        yaw_deg: f64,
+    },
 }
 
 #[derive(Debug)]
@@ -60,13 +62,19 @@ impl Steering {
         let (heading, off_deg) = match self.gait {
             Gait::Forwards => (nose, nose.angle_to(towards).to_degrees()),
             Gait::Backwards => (-nose, (-nose).angle_to(towards).to_degrees()),
-            Gait::Sidestep { yaw_deg: kept } => (towards.normalize_or(nose), wrap_deg(kept - yaw_deg)),
+            Gait::Sidestep { yaw_deg: kept } => {
+                (towards.normalize_or(nose), wrap_deg(kept - yaw_deg))
+            }
         };
         let is_closing = self.is_aligned && left_m <= CLOSING_M;
         if left_m <= REACHED_M || is_closing && heading.dot(towards) <= REACHED_M / 2.0 {
             return true;
         }
-        let within_deg = if self.is_aligned { STEERABLE_DEG } else { ALIGNED_DEG };
+        let within_deg = if self.is_aligned {
+            STEERABLE_DEG
+        } else {
+            ALIGNED_DEG
+        };
         self.is_aligned = is_closing || off_deg.abs() <= within_deg;
 
         // The path is checked as a line. This checks the way that the robot is really going.
@@ -96,7 +104,9 @@ impl Steering {
             body_m_s.y = 0.0;
         }
         throttle.ease_towards(body_m_s, yaw_deg_s, tick.elapsed_s);
-        free_m.into_iter().for_each(|free_m| throttle.brake_within(free_m));
+        free_m
+            .into_iter()
+            .for_each(|free_m| throttle.brake_within(free_m));
         false
     }
 }

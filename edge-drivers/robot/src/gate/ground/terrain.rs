@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::DVec2;
 
-use super::map::Map;
+use super::map::{CLOSE_BY_M, Map};
 use crate::gate::Obstacle;
 use crate::ground::Scan;
 use crate::{Limits, RobotTime, Zone};
@@ -15,8 +15,6 @@ const SHORTEST_STRIDE_M: f64 = 0.02;
 const ROUNDING_M: f64 = 1e-6;
 /// The camera places things less well than the laser, and its box around a thing is what counts.
 const SAME_THING_M: f64 = 0.12;
-/// Nothing this near is ever doubted: the sensors may be unable to see it again from here.
-const CLOSE_BY_M: f64 = 1.5;
 /// Longer than any fence is wide.
 const LONGEST_LEG_M: f64 = 250_000.0;
 
@@ -114,7 +112,9 @@ impl<'a> Terrain<'a> {
     pub fn new(limits: &'a Limits, obstacles: &'a [Obstacle], map: &'a FloorMap) -> Self {
         let radius_m = limits.radius_m;
         let fence = limits.local_fence().map(Edge::Fence);
-        let zones = fence.into_iter().chain(limits.keep_out.iter().map(Edge::KeepOut));
+        let zones = fence
+            .into_iter()
+            .chain(limits.keep_out.iter().map(Edge::KeepOut));
         let is_in_the_way =
             |o: &&Obstacle| o.is_person || o.centre.z - o.size_m.z.abs() / 2.0 < limits.height_m;
         let seen = obstacles.iter().filter(is_in_the_way).map(|obstacle| {
@@ -145,7 +145,7 @@ impl<'a> Terrain<'a> {
         self
     }
 
-    /// Leaves out distant points that have not been seen since `time`: a door may have opened.
+    /// Leaves out points that have not been seen since `time`: a door may have opened.
     pub(super) fn trusting_since(mut self, time: RobotTime) -> Self {
         self.trusted_since = time;
         self
@@ -169,7 +169,10 @@ impl<'a> Terrain<'a> {
 
     /// How far the robot's centre at `point` is on the allowed side, up to [`OPEN_M`].
     pub fn margin_m(&self, point: DVec2) -> f64 {
-        let margins = self.edges.iter().map(|(edge, kept_m)| edge.distance_m(point) - kept_m);
+        let margins = self
+            .edges
+            .iter()
+            .map(|(edge, kept_m)| edge.distance_m(point) - kept_m);
         margins.fold(self.margin_from_points_m(point), f64::min)
     }
 
@@ -178,13 +181,12 @@ impl<'a> Terrain<'a> {
         for map in &self.maps {
             for known in map.near(point, self.from_points_m + OPEN_M) {
                 let distance_m = known.at.distance(point);
-                if distance_m - self.from_points_m >= least_m {
+                if distance_m - self.from_points_m >= least_m || known.seen_at < self.trusted_since
+                {
                     continue;
                 }
                 let from_robot_m = self.robot.map_or(f64::INFINITY, |at| at.distance(known.at));
-                if known.seen_at >= self.trusted_since || from_robot_m <= CLOSE_BY_M {
-                    least_m = least_m.min(distance_m - self.from_points_m.min(from_robot_m));
-                }
+                least_m = least_m.min(distance_m - self.from_points_m.min(from_robot_m));
             }
         }
         least_m

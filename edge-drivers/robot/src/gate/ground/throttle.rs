@@ -34,8 +34,12 @@ impl Creep {
     }
 
     fn observe(&mut self, asked: f64, measured: f64, elapsed_s: f64) {
-        let is_dead = asked >= self.least && measured < self.least / 3.0;
-        self.unmoved_s = if is_dead { self.unmoved_s + elapsed_s } else { 0.0 };
+        let is_dead = asked >= 0.9 * self.least && measured < self.least / 3.0;
+        self.unmoved_s = if is_dead {
+            self.unmoved_s + elapsed_s
+        } else {
+            0.0
+        };
         if self.unmoved_s > DEAD_AFTER_S {
             self.least = (self.least + self.most / 2.0 * elapsed_s).min(self.most);
         }
@@ -94,7 +98,10 @@ impl Throttle {
 
     /// For a turn on the spot, which must not fade away before its end.
     pub fn turn_for_deg_s(&self, left_deg: f64) -> f64 {
-        let rate_deg_s = self.steer_for_deg_s(left_deg).abs().max(self.turn_creep.least);
+        let rate_deg_s = self
+            .steer_for_deg_s(left_deg)
+            .abs()
+            .max(self.turn_creep.least);
         rate_deg_s.min(self.turn_deg_s).copysign(left_deg)
     }
 
@@ -104,12 +111,16 @@ impl Throttle {
     }
 
     pub fn observe(&mut self, speed_m_s: f64, yaw_deg_s: f64, elapsed_s: f64) {
-        self.linear_creep.observe(self.speed_m_s(), speed_m_s, elapsed_s);
-        self.turn_creep.observe(self.yaw_deg_s.abs(), yaw_deg_s.abs(), elapsed_s);
+        self.linear_creep
+            .observe(self.speed_m_s(), speed_m_s, elapsed_s);
+        self.turn_creep
+            .observe(self.yaw_deg_s.abs(), yaw_deg_s.abs(), elapsed_s);
     }
 
     pub fn ease_towards(&mut self, linear_m_s: DVec2, yaw_deg_s: f64, elapsed_s: f64) {
-        self.linear_m_s = self.linear_m_s.move_towards(linear_m_s, self.acceleration_m_s2 * elapsed_s);
+        self.linear_m_s = self
+            .linear_m_s
+            .move_towards(linear_m_s, self.acceleration_m_s2 * elapsed_s);
         let most_deg_s = TURN_ACCELERATION_DEG_S2 * elapsed_s;
         self.yaw_deg_s += (yaw_deg_s - self.yaw_deg_s).clamp(-most_deg_s, most_deg_s);
     }

@@ -83,15 +83,22 @@ impl Travel {
 
     /// Whether it stands still by choice.
     pub fn is_planning(&self) -> bool {
-        self.planning.as_ref().is_some_and(|planning| planning.is_needed)
+        self.planning
+            .as_ref()
+            .is_some_and(|planning| planning.is_needed)
     }
 
     pub fn advance(&mut self, tick: &Tick, throttle: &mut Throttle) -> StepState {
         if self.corners.is_empty() {
             return self.arrive(tick, throttle);
         }
-        let trusted_since = self.planning.as_ref().map(|planning| planning.trusted_since);
-        let known = tick.terrain().trusting_since(trusted_since.unwrap_or_default());
+        let trusted_since = self
+            .planning
+            .as_ref()
+            .map(|planning| planning.trusted_since);
+        let known = tick
+            .terrain()
+            .trusting_since(trusted_since.unwrap_or_default());
         let terrain = known.clone().leaving(tick.here(), 0.0);
         if !self.is_planning()
             && let Err(reason) = terrain.check_path(tick.here(), self.corners())
@@ -146,8 +153,13 @@ impl Travel {
         let is_safe_unseen = || towards.length() <= CORRECTION_M || tick.is_clear_unseen(corner);
         if !keeps_heading {
             Gait::Forwards
-        } else if tick.gate.ground.chassis.sidesteps && off_deg > SAME_HEADING_DEG && is_safe_unseen() {
-            Gait::Sidestep { yaw_deg: self.to.yaw_deg }
+        } else if tick.gate.ground.chassis.sidesteps
+            && off_deg > SAME_HEADING_DEG
+            && is_safe_unseen()
+        {
+            Gait::Sidestep {
+                yaw_deg: self.to.yaw_deg,
+            }
         } else if off_deg >= 180.0 - SAME_HEADING_DEG && is_safe_unseen() {
             Gait::Backwards
         } else {
@@ -157,15 +169,24 @@ impl Travel {
 
     fn arrive(&mut self, tick: &Tick, throttle: &mut Throttle) -> StepState {
         let left_deg = wrap_deg(self.to.yaw_deg - tick.fix.pose.yaw_deg);
-        let has_overshot = left_deg * throttle.velocity().yaw_deg_s < 0.0 && left_deg.abs() < ARRIVED.1;
+        let has_overshot =
+            left_deg * throttle.velocity().yaw_deg_s < 0.0 && left_deg.abs() < ARRIVED.1;
         self.has_turned |= left_deg.abs() <= TURNED_DEG || has_overshot;
-        let yaw_deg_s = if self.has_turned { 0.0 } else { throttle.turn_for_deg_s(left_deg) };
+        let yaw_deg_s = if self.has_turned {
+            0.0
+        } else {
+            throttle.turn_for_deg_s(left_deg)
+        };
         throttle.ease_towards(DVec2::ZERO, yaw_deg_s, tick.elapsed_s);
         if !self.has_turned || throttle.velocity() != Default::default() || !tick.is_at_rest() {
             return StepState::Underway;
         }
         let goal = self.to.position.truncate();
-        let left_m = if self.on_the_spot { 0.0 } else { tick.here().distance(goal) };
+        let left_m = if self.on_the_spot {
+            0.0
+        } else {
+            tick.here().distance(goal)
+        };
         let is_within = |(most_m, most_deg)| left_m <= most_m && left_deg.abs() <= most_deg;
         let has_tried = self.corrections >= MAX_CORRECTIONS;
         if is_within(if has_tried { NEAR_ENOUGH } else { ARRIVED }) {
@@ -187,8 +208,16 @@ impl Travel {
 
 impl Planning {
     /// `None` while there is no path yet.
-    fn advance(&mut self, tick: &Tick, known: Terrain, goal: DVec2) -> Result<Option<Vec<DVec2>>, Failure> {
-        if self.no_way.is_some_and(|(_, last)| tick.now - last < SEARCH_AGAIN_AFTER) {
+    fn advance(
+        &mut self,
+        tick: &Tick,
+        known: Terrain,
+        goal: DVec2,
+    ) -> Result<Option<Vec<DVec2>>, Failure> {
+        if self
+            .no_way
+            .is_some_and(|(_, last)| tick.now - last < SEARCH_AGAIN_AFTER)
+        {
             return Ok(None);
         }
         let is_taken = known.check_point(goal).err();
@@ -198,7 +227,9 @@ impl Planning {
             Some(search) => search.advance(&terrain),
             search => {
                 self.plans += 1;
-                search.insert(Search::new(&terrain, tick.here(), goal).into()).advance(&terrain)
+                search
+                    .insert(Search::new(&terrain, tick.here(), goal).into())
+                    .advance(&terrain)
             }
         };
         let no_way = |why| {
@@ -208,7 +239,9 @@ impl Planning {
             ))
         };
         match outcome {
-            _ if self.plans > MAX_PLANS => Err(no_way("every path found has turned out to be blocked")),
+            _ if self.plans > MAX_PLANS => {
+                Err(no_way("every path found has turned out to be blocked"))
+            }
             Outcome::Searching => Ok(None),
             Outcome::Found(corners) => {
                 (self.is_needed, self.search, self.no_way) = (false, None, None);

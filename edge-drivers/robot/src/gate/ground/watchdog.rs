@@ -23,7 +23,10 @@ impl WatchdogCheck {
             let yaw_deg_s = TURN_DEG_S.min(tick.gate.limits.turn_deg_s);
             let is_turning = tick.telemetry.ground.yaw_rate_deg_s > yaw_deg_s / 2.0;
             self.turning_since = is_turning.then(|| self.turning_since.unwrap_or(tick.now));
-            if self.turning_since.is_some_and(|since| tick.now - since >= STEADY_FOR) {
+            if self
+                .turning_since
+                .is_some_and(|since| tick.now - since >= STEADY_FOR)
+            {
                 self.silent_since = Some(tick.now);
             }
             let turn = Velocity {
