@@ -1,0 +1,205 @@
+//! The shipped files against `leo sim`, which `leo run` takes for a real robot behind a bridge.
+
+#[allow(dead_code)]
+#[path = "../../../models/detect/tests/support/mod.rs"]
+mod checkpoint;
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use rustix::process::Signal;
+
+use super::robot::*;
+use crate::support::*;
+
+const TURTLEBOT: &str = include_str!("../../../config/turtlebot.toml");
+const MOBILE_ARM: &str = include_str!("../../../config/mobile-arm.toml");
+const GO2: &str = include_str!("../../../config/go2.toml");
+const URDF: &str = include_str!("../../../config/arms/simulated.urdf");
+const WAIVED: &str = "[ros]\nwaive_watchdog_check = true\n";
+
+struct Outside {
+    simulator: Child,
+    robot: Robot,
+    site: Site,
+}
+
+impl Outside {
+    /// `changes` are laid over the shipped `file`, as its user would make them.
+    fn start(robot: Robot, world: &str, file: &str, changes: &str) -> Self {
+        let site = Site::new()
+            .with("world.toml", world)
+            .with("arms/simulated.urdf", URDF);
+        // A network that takes each cell of red for a red ball.
+        checkpoint::save_colour_spotter(&site.path("spotter.pt"));
+        let kind = if robot == Robot::Go2 { "dog" } else { "car" };
+        let mut simulator = site
+            .command(env!("CARGO_BIN_EXE_leo"))
+            .args([
+                "sim",
+                "--robot",
+                kind,
+                "--world",
+                "world.toml",
+                "--truth",
+                "truth.jsonl",
+            ])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let greeting = BufReader::new(simulator.stdout.take().unwrap())
+            .lines()
+            .next();
+        let greeting = greeting.unwrap().unwrap();
+        let link = format!("ros.connect = '{}'", greeting.rsplit(' ').next().unwrap());
+        let mut config = file.parse().unwrap();
+        for layer in [changes, &link] {
+            overlay(&mut config, layer.parse().unwrap());
+        }
+        Self {
+            simulator,
+            robot,
+            site: site.with("robot.toml", config.to_string()),
+        }
+    }
+
+    fn connect(&self) -> Trial {
+        let mut command = self.site.run_command(Some(&unasked()), &["--yes"]);
+        Trial {
+            robot: self.robot,
+            site: self.site.clone(),
+            run: self.site.spawn(&mut command),
+        }
+    }
+}
+
+impl Drop for Outside {
+    fn drop(&mut self) {
+        self.simulator.kill().ok();
+        self.simulator.wait().ok();
+    }
+}
+
+fn overlay(table: &mut toml::Table, changes: toml::Table) {
+    for (key, change) in changes {
+        match (table.get_mut(&key), change) {
+            (Some(toml::Value::Table(inner)), toml::Value::Table(change)) => overlay(inner, change),
+            (_, change) => drop(table.insert(key, change)),
+        }
+    }
+}
+
+#[test]
+fn a_turtlebot_moves_only_once_its_watchdog_is_checked_and_then_survives_kill_9() {
+    let outside = Outside::start(Robot::Car, "[ground]\ncmd_vel = 'plain'", TURTLEBOT, "");
+    let mut trial = outside.connect();
+    trial.send_to([1.0, 0.0], 0.0);
+    assert_says(&trial.ends("failed"), "/check_watchdog");
+    assert_eq!(trial.site.furthest("x"), 0.0);
+    trial.run.order("/check_watchdog");
+    trial.run.finish();
+
+    let mut trial = outside.connect();
+    trial.send_to([1.0, 0.4], 45.0);
+    trial.ends("done");
+    trial.assert_at([1.0, 0.4], 45.0);
+    trial.send_to([16.0, 0.0], 0.0);
+    trial.wait_until_under_way();
+    trial.run.signal(Signal::KILL);
+    let killed_s = number(&trial.site.let_pass(0.5), "t");
+    trial.assert_at_rest(killed_s + 1.0..killed_s + 2.0);
+}
+
+#[test]
+fn a_base_that_keeps_its_last_velocity_fails_the_check_is_stopped_and_stays_barred() {
+    let outside = Outside::start(
+        Robot::Car,
+        "[ground]\nkeeps_last_velocity = true",
+        TURTLEBOT,
+        "",
+    );
+    let mut trial = outside.connect();
+    trial.run.say("/check_watchdog");
+    assert_says(&trial.ends("failed"), "still turning");
+    let [before, after] = [1.5, 0.5].map(|seconds| number(&trial.site.let_pass(seconds), "yaw"));
+    assert!((after - before).abs() < 0.5, "{before} {after}");
+    trial.send_to([1.0, 0.0], 0.0);
+    assert_says(&trial.ends("failed"), "/check_watchdog");
+}
+
+#[test]
+fn a_terminated_leo_leaves_no_velocity_and_no_nav2_goal_behind() {
+    let cases = [
+        (Robot::Car, "keeps_last_velocity = true", ""),
+        (
+            Robot::CarByNav2,
+            "nav2 = true",
+            "drive = 'nav2'\nworld_frame = 'map'",
+        ),
+    ];
+    for (robot, equipment, settings) in cases {
+        let changes = format!("{WAIVED}{settings}\n[limits]\nspeed_m_s = 0.5");
+        let outside = Outside::start(
+            robot,
+            &format!("[ground]\n{equipment}"),
+            TURTLEBOT,
+            &changes,
+        );
+        let mut trial = outside.connect();
+        trial.send_to([1.0, 0.0], 0.0);
+        trial.ends("done");
+        trial.assert_at([1.0, 0.0], 0.0);
+        trial.send_to([19.0, 0.0], 0.0);
+        trial.wait_until_under_way();
+        trial.run.signal(Signal::TERM);
+        trial.run.wait();
+        let [before, after] = [1.5, 1.0].map(|seconds| outside.site.let_pass(seconds));
+        let is_still = position(&before).distance(position(&after)) < 0.01;
+        assert!(
+            is_still && after["navigating"] == false && position(&after).x < 9.0,
+            "{after}"
+        );
+    }
+}
+
+#[test]
+fn a_go2_gets_up_passes_its_watchdog_check_walks_and_lies_down() {
+    let outside = Outside::start(Robot::Go2, "", GO2, "");
+    let mut trial = outside.connect();
+    trial.run.order("/check_watchdog");
+    trial.send_to([2.0, 1.0], 30.0);
+    trial.ends("done");
+    trial.assert_at([2.0, 1.0], 30.0);
+    trial.run.order("/lie_down");
+    assert_eq!(trial.site.let_pass(0.5)["posture"], "lying");
+}
+
+#[test]
+fn a_detector_places_a_ball_through_raw_and_compressed_camera_topics() {
+    let ball = DVec3::new(1.0, 0.3, 0.15);
+    let world = format!(
+        "[[object]]\nname = 'ball'\nposition = {ball}\nsize = [0.3, 0.3, 0.3]\ncolour = [255, 0, 0]"
+    );
+    for topic in ["image_raw", "image_raw/compressed"] {
+        let changes = format!(
+            "[ros.camera]\ntopic = 'camera/color/{topic}'\n[detector]\nmodel = 'spotter.pt'"
+        );
+        let outside = Outside::start(Robot::Car, &world, MOBILE_ARM, &changes);
+        let seen = outside.connect().run.order("/object_detection");
+        let found = &seen["data"]["objects"][0];
+        assert_eq!(found["name"], "red ball", "{seen}");
+        let at: DVec3 = serde_json::from_value(found["position"].clone()).unwrap();
+        assert!(at.distance(ball) < 0.2, "{seen}");
+    }
+}
+
+#[test]
+fn with_no_laser_a_crate_in_the_depth_topic_is_driven_around() {
+    let world = "[ground]\nlaser = false\n[[object]]\nname = 'crate'\nposition = [1.6, 0, 0.25]\nsize = [0.4, 0.5, 0.5]";
+    let changes = format!("{WAIVED}scan_topic = false\n[detector]\nmodel = 'spotter.pt'");
+    let outside = Outside::start(Robot::Car, world, MOBILE_ARM, &changes);
+    let mut trial = outside.connect();
+    trial.send_to([6.0, 0.0], 0.0);
+    trial.ends("done");
+    trial.assert_at([6.0, 0.0], 0.0);
+}
