@@ -82,9 +82,13 @@ impl Extensions {
 
         // A server that has listed no tools yet is reported itself, if at all.
         let is_awaited = |cause: &str| {
+            let (_, missing) = cause.split_once("has no tool ").unwrap_or_default();
+            let mut tools = definitions.tools.iter().flat_map(|entry| &entry.parsed);
+            let renamed = tools.find(|tool| tool.edit.name.as_deref() == Some(missing));
+            let id = renamed.map_or(missing, |tool| &tool.edit.id);
             definitions.servers.iter().any(|server| {
                 offered.iter().all(|(_, entry)| entry.key != server.key)
-                    && cause.contains(&format!("no tool {}_", server.key))
+                    && id.starts_with(&format!("{}_", server.key))
             })
         };
         for ToolProblem { id, cause } in try_out(customisation) {

@@ -299,3 +299,17 @@ async fn an_edit_holds_from_the_next_step_of_a_running_skill() {
         assert_eq!((result.is_ok(), rig.offers("both")), (enabled, enabled));
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_needs_a_server_that_is_still_starting_is_not_called_broken() {
+    let rig = Rig::simulated(
+        "mcp.slow = { program = ['sleep', '600'], wait_s = 0.01 }\n\
+         tools.slow_forecast.name = 'wind'\n\
+         tools.gusts.function = 'wind'",
+    )
+    .await;
+    assert_eq!(rig.problems(), [""; 0]);
+    let mut rows = rig.extensions.tools().rows;
+    assert_eq!(row(&mut rows, "mcp.slow").note, "starting");
+    rig.extensions.close().await;
+}
