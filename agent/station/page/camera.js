@@ -57,8 +57,11 @@ export function startCamera({ server }) {
     swap.ariaPressed = String(document.body.classList.toggle("swapped", !isPressed(swap)));
     server.changed();
   };
+  picker.onchange = () => sessionStorage.setItem("stream", picker.value);
   const list = onChange((/** @type {string[]} */ streams) => {
+    const preferred = sessionStorage.getItem("stream") ?? streams[0];
     picker.replaceChildren(...streams.map((name) => new Option(name, name)), new Option("Off", ""));
+    if (preferred === "" || streams.includes(preferred)) picker.value = preferred;
     picker.hidden = !streams.length;
   });
   const paint = onChange(() => {
@@ -84,8 +87,9 @@ export function startCamera({ server }) {
     if (!isOnScreen(canvas)) return;
     const frame = robot && picker.value ? feed.read(robot.id, { frame: picker.value }) : null;
     if (frame !== newest) {
-      // A camera that has frozen sends the same frame again.
-      if (frame?.t !== newest?.t) takenMs = performance.now();
+      // A frame can be old when it arrives. A simulator's seconds are not real ones.
+      const lagS = frame && robot?.status && !robot.profile.simulated ? robot.status.t - frame.t : 0;
+      takenMs = performance.now() - 1000 * Math.max(0, lagS);
       newest = frame;
       void decode(frame);
     }

@@ -56,6 +56,7 @@ export function state({ status, profile }) {
   if (status.taken_over) return ["Pilot has it", "warn"];
   if (status.recovering) return ["Failsafe", "bad"];
   if (status.question) return ["Asking", "warn"];
+  if (status.stop === "unconfirmed") return ["Not halted", "bad"];
   if (status.stop) return [status.stop === "confirmed" ? "Stopped" : "Stopping", "warn"];
   if (status.task !== null) return ["On task", "busy"];
   if (!profile.flies) return [status.speed_m_s > 0.05 ? "Moving" : "Idle", ""];

@@ -14,13 +14,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::server::Shared;
 
 const MAX_UNANSWERED_CALLS: usize = 256;
 const MAX_ENTRIES_PER_REPLY: usize = 2000;
 const FLEET_EVERY: Duration = Duration::from_millis(100);
+/// A frozen camera is not asked for ever on behalf of a tab that has looked away.
+const FRAME_PATIENCE: Duration = Duration::from_secs(20);
 /// An order given on the strength of an older view may have sat in a stalled tunnel.
 const MAX_VIEW_AGE: Duration = Duration::from_secs(3);
 
@@ -174,7 +176,8 @@ impl Tab {
         });
         let video = video.clone();
         answer(async move {
-            let frame = video.lock().await.next().await?;
+            let frame = timeout(FRAME_PATIENCE, async { video.lock().await.next().await }).await;
+            let frame = frame.unwrap_or(Err(Refusal::Unacknowledged))?;
             Ok(json!({
                 "t": frame.t,
                 "detections": frame.detections,

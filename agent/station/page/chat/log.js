@@ -9,7 +9,8 @@ const MAX_SHOWN_LINES = 1500;
 
 /** @param {number} t */
 function clock(t) {
-  return `${Math.floor(t / 60)}:${String(Math.floor(t % 60)).padStart(2, "0")}`;
+  const parts = t < 3600 ? [t / 60, t % 60] : [t / 3600, (t / 60) % 60, t % 60];
+  return parts.map((part, index) => String(Math.floor(part)).padStart(index ? 2 : 1, "0")).join(":");
 }
 
 /** @param {Line} line */

@@ -11,6 +11,16 @@ import { startLog } from "./log.js";
 /** While more entries than this are still to be fetched, none is drawn. */
 const CATCHING_UP_ENTRIES = 2000;
 
+/**
+ * The questions in the robot's config, or else a few first orders.
+ * @param {Robot} robot
+ */
+function suggestions({ profile: { preset_questions, flies, streams } }) {
+  if (preset_questions.length) return preset_questions;
+  const moves = flies ? ["Take off", "Fly forward 2 m"] : ["Move forward 1 m", "Turn left 90 degrees"];
+  return streams.length ? ["What do you see?", ...moves] : moves;
+}
+
 /** @param {Station} station */
 export function startChat({ server, chosen }) {
   const message = find("textarea", "message");
@@ -108,7 +118,7 @@ export function startChat({ server, chosen }) {
     const obstacle = obstacleToOrders(server, robot);
     const status = robot?.status;
     showQuestion(robot, obstacle !== "");
-    suggest(robot?.profile.preset_questions ?? []);
+    suggest(robot ? suggestions(robot) : []);
     presets.hidden = obstacle !== "" || Boolean(status?.task);
     if (obstacle) message.placeholder = obstacle;
     else if (status?.question) message.placeholder = "Type your answer";

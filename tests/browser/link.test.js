@@ -1,0 +1,88 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { Site, distance } from "./support/site.js";
+import { openTab } from "./support/tab.js";
+
+const AIRCRAFT = ["--sim", "uav", "--start", "0,0,3,0"];
+const RECORDED = [...AIRCRAFT, "--truth", "truth.jsonl"];
+
+test("a silent robot looks stale, and a stop is not shown as confirmed until it is", async (t) => {
+  const site = new Site(t);
+  const robot = await site.agent(RECORDED);
+  const page = await openTab(t, await site.station("ana").address());
+  // leo leaves an aircraft that it finds in the air to its pilot, and so cannot halt it.
+  await page.keyboard.press("Escape");
+  await page.shows("#stop-state", "Stop NOT confirmed");
+  await page.shows("#alert", "may still be moving");
+  await page.say("/uav_fly x=0 y=0 z=3.5");
+  await page.shows(".event.end", "done");
+
+  robot.child.kill("SIGSTOP");
+  await page.shows("#alert", "What you see is old");
+  await page.shows("#map-stale", /Position is \d+ s old/);
+  const battery = await page.shows("#readouts .battery.stale dd", "%");
+  assert.match(await battery.evaluate((figure) => getComputedStyle(figure).textDecoration), /line-through/);
+  await page.shows("#fleet tr.stale", /Silent|Lost/);
+
+  await page.locator("#stop").click();
+  await page.shows("#stop-state", "Stop sent");
+  robot.child.kill("SIGCONT");
+  await page.shows("#stop-state", "Stop confirmed");
+  await page.locator("#readouts .battery:not(.stale)").waitFor();
+});
+
+test("an order given while the station hangs is never carried out, and a dead station says so", async (t) => {
+  const site = new Site(t);
+  await site.agent(RECORDED);
+  const station = site.station("ana");
+  const page = await openTab(t, await station.address());
+  const start = await site.truth();
+  station.child.kill("SIGSTOP");
+  await page.shows("#alert", "This page has lost leo");
+  await site.letPass(1);
+  await page.say("/uav_fly x=9 y=0 z=3");
+  station.child.kill("SIGCONT");
+  await page.shows("#chat-error", "Not sent");
+  assert.equal(await page.getByLabel("Message").inputValue(), "/uav_fly x=9 y=0 z=3");
+  assert.ok(distance(start, await site.letPass(3)) < 0.3);
+
+  await station.kill();
+  await page.shows("#alert", "This page has lost leo");
+  await page.keyboard.press("Escape");
+  await page.shows("#stop-state", /Stop NOT/);
+});
+
+test("control is handed over, and whoever lacks it can still stop", async (t) => {
+  const site = new Site(t);
+  await site.agent(RECORDED);
+  const ana = await openTab(t, await site.station("ana").address());
+  const ben = await openTab(t, await site.station("ben").address());
+  await ana.say("/uav_fly x=48 y=0 z=3");
+  await ben.shows("#controller", "ana has control");
+  assert.ok(await ben.button("Land").isDisabled());
+  await site.truth(({ x }) => x > 1);
+  await ben.keyboard.press("Escape");
+  await ana.shows("#stop-state", "Stop confirmed");
+  assert.ok((await site.truth()).x < 46);
+
+  await ben.button("Ask for control").click();
+  await ana.button("Hand over").click();
+  await ben.shows("#controller", "You have control");
+  await ana.shows("#controller", "ben has control");
+});
+
+test("the fleet lists every robot, each with its own chat, and Stop all stops them all", async (t) => {
+  const site = new Site(t);
+  await site.agent([...RECORDED, "/uav_fly x=48 y=0 z=3"]);
+  await site.agent(["--sim", "dog"]);
+  const page = await openTab(t, await site.station("ana").address());
+  await (await page.shows("#fleet tr", "uav (sim)")).getByRole("button").click();
+  await page.shows(".event.action", "uav_fly");
+  await (await page.shows("#fleet tr", "dog (sim)")).getByRole("button").click();
+  await page.locator(".event.action").waitFor({ state: "detached" });
+
+  await page.button("Stop all").click();
+  for (const kind of ["uav", "dog"]) await page.shows("#fleet tr", new RegExp(`${kind} .*Stop confirmed`));
+  assert.ok((await site.truth()).x < 46);
+});
