@@ -32,6 +32,7 @@ function mostUrgent({ server, refusal }, robot) {
 
   if (stop(robot)[1] === "bad") return [`${robot.id} may still be moving. ${LAST_RESORT}`, "bad"];
   if (refusal()) return [refusal(), "warn"];
+  if (robot.has_exited) return [`leo has exited on ${robot.id}. What you see is old.`, "warn"];
   if (!robot.online) return [`The link to ${robot.id} is lost. What you see is old.`, "bad"];
   const { status } = robot;
   if (!status) return [`Waiting for ${robot.id} to report…`, ""];

@@ -25,12 +25,22 @@ function draw(canvas, image, detections) {
   context.drawImage(image, 0, 0, width, height);
   context.lineWidth = 2;
   context.strokeStyle = BOX_COLOUR;
-  for (const { label, confidence, edges: [left, top, right, bottom] } of detections) {
+  for (const { edges: [left, top, right, bottom] } of detections) {
     context.strokeRect(left * width, top * height, (right - left) * width, (bottom - top) * height);
+  }
+  /** @type {{x: number, y: number, textWidth: number}[]} */
+  const written = [];
+  for (const { label, confidence, edges: [left, top, , bottom] } of detections) {
     const text = `${label} ${Math.round(confidence * 100)}%`;
     const textWidth = context.measureText(text).width + 8;
     const x = Math.max(0, Math.min(left * width - 1, width - textWidth));
-    const y = Math.max(0, top * height - LABEL_HEIGHT_PX);
+    const rows = [top * height - LABEL_HEIGHT_PX, bottom * height, top * height - 2 * LABEL_HEIGHT_PX - 1]
+      .map((y) => Math.max(0, Math.min(y, height - LABEL_HEIGHT_PX)));
+    const isFree = (/** @type {number} */ y) => written.every((other) =>
+      Math.abs(other.y - y) >= LABEL_HEIGHT_PX || x > other.x + other.textWidth || other.x > x + textWidth,
+    );
+    const y = rows.find(isFree) ?? rows[0];
+    written.push({ x, y, textWidth });
     context.fillStyle = BOX_COLOUR;
     context.fillRect(x, y, textWidth, LABEL_HEIGHT_PX);
     context.fillStyle = "#000";

@@ -82,6 +82,7 @@ export function battery({ status }) {
  */
 export function link(server, robot) {
   if (robot.problem) return ["Refused", "bad"];
+  if (robot.has_exited) return ["Exited", "warn"];
   if (robot.age_s === null) return ["Joining", "warn"];
   if (!robot.online || !server.isAnswering) return [`Lost ${span(server.ageS(robot))}`, "bad"];
   if (isStale(server, robot)) return [`Silent ${span(server.ageS(robot))}`, "warn"];

@@ -41,6 +41,7 @@
  * @typedef {object} Robot
  * @property {string} id Its name, with a number after it if another robot has the same.
  * @property {boolean} online
+ * @property {boolean} has_exited
  * @property {string | null} problem
  * @property {boolean} watch_only
  * @property {Profile} profile

@@ -1,11 +1,13 @@
 // Shows a window of a conversation's lines, so that a long history costs no more than a short one.
 
-import { find, isScrolledToEnd, make, setText } from "../dom.js";
+import { button, find, isScrolledToEnd, make, setText } from "../dom.js";
 
 /** @import { Conversation, Line } from "./conversation.js" */
 
 const PAGE_LINES = 250;
 const MAX_SHOWN_LINES = 1500;
+/** A list of everything in sight would push the conversation off the screen. */
+const FOLDED_CHARACTERS = 130;
 
 /** @param {number} t */
 function clock(t) {
@@ -15,10 +17,13 @@ function clock(t) {
 
 /** @param {Line} line */
 function element({ look, label, text, t, by }) {
-  const body = make("span", { className: "text" }, text);
-  if (by) body.append(make("bdi", { className: "by" }, ` · ${by}`));
+  const isFolded = look === "observation" && text.length > FOLDED_CHARACTERS * 1.5;
+  const words = make("bdi", { className: "text" }, isFolded ? `${text.slice(0, FOLDED_CHARACTERS)}… ` : text);
   const time = make("span", { className: "time", title: "On the robot's clock" }, clock(t));
-  return make("li", { className: `event ${look}` }, make("span", { className: "label" }, label), body, time);
+  const body = make("div", {}, time, words);
+  if (isFolded) words.append(button("Show all", () => setText(words, text), "more"));
+  if (by) body.append(" ", make("bdi", { className: "by" }, `· ${by}`));
+  return make("li", { className: `event ${look}` }, make("span", { className: "label" }, label), body);
 }
 
 /** @param {() => void} redraw */

@@ -27,7 +27,7 @@ export function newTool(functions) {
 }
 
 /**
- * Lets a new row choose what it calls.
+ * Lets a new row choose what it calls, and define it if it is new.
  * @param {ToolRow} tool
  * @param {Choices} choices
  */
@@ -49,7 +49,7 @@ function bindingEditor(tool, { functions, mayDefine }) {
     display();
   };
   definition.oninput = () => (tool.definition = definition.value);
-  return make("div", {}, picker, display());
+  return [picker, display()];
 }
 
 /** @param {ToolRow} tool */
@@ -73,6 +73,6 @@ export function toolEditor(tool, choices, remove) {
   enabled.oninput = () => (tool.enabled = enabled.checked);
   name.oninput = () => (tool.name = name.value.trim());
   description.oninput = () => (tool.description = description.value);
-  const calls = tool.id === null ? bindingEditor(tool, choices) : binding(tool);
-  return row(enabled, name, description, calls, tool.removable ? button("Remove", remove) : "");
+  const [calls, ...definition] = tool.id === null ? bindingEditor(tool, choices) : [binding(tool)];
+  return row(enabled, name, make("div", {}, description, ...definition), calls, tool.removable ? button("Remove", remove) : "");
 }

@@ -12,7 +12,7 @@ import { Viewport } from "./viewport.js";
 /** @import { Chart, Point, Robot, Zone } from "../types.js" */
 
 const FETCH_EVERY_MS = 1000;
-const [LEAST_AIR_SPAN_M, LEAST_GROUND_SPAN_M] = [20, 6];
+const [LEAST_AIR_SPAN_M, LEAST_GROUND_SPAN_M] = [16, 6];
 /** Room to move in before the view has to jump again. */
 const AUTO_SLACK = 1.2;
 

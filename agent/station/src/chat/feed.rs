@@ -62,6 +62,7 @@ impl Feed {
 fn link(robot: &RobotView) -> String {
     match &robot.problem {
         Some(problem) => problem.clone(),
+        None if robot.has_exited => "leo has exited on the robot.".into(),
         None if !robot.online => {
             "The link is LOST. What you miss will follow when it is back.".into()
         }

@@ -266,6 +266,7 @@ impl Chat {
     fn is_over(&mut self) -> bool {
         let is_answered = self.orders.is_empty() && self.stops.is_empty();
         let robot = self.robot();
+        let has_exited = robot.as_ref().is_some_and(|robot| robot.has_exited);
         let age_s = robot.and_then(|robot| robot.age_s).unwrap_or_default();
         if !is_answered || self.has_task() {
             self.busy_at = Instant::now();
@@ -274,6 +275,7 @@ impl Chat {
             None => false,
             Some(Leaving::Now) => true,
             Some(Leaving::OnceAnswered) => is_answered,
+            Some(Leaving::OnceIdle) if has_exited => is_answered,
             Some(Leaving::OnceIdle) if age_s > LOST_BEFORE_LEAVING_S => {
                 self.fail("Leaving without knowing how the task ended.");
                 true

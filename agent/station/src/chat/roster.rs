@@ -58,6 +58,7 @@ pub(super) fn describe(robot: &RobotView) -> String {
             facts.extend(battery.map(|percent| format!("battery {percent:.0}%")));
             facts.extend(status.task.as_ref().map(|task| format!("task: {task}")));
         }
+        (None, _) if robot.has_exited => facts.push("exited".into()),
         (None, _) => facts.push("out of reach".into()),
     }
     facts.retain(|fact| !fact.is_empty());
