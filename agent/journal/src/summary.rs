@@ -104,7 +104,9 @@ pub struct Listed {
 }
 
 /// Every flight in `dir`, oldest first. Each is read when the iterator comes to it.
-pub fn list(dir: &Path) -> Result<impl ExactSizeIterator<Item = Listed> + use<>, JournalError> {
+pub fn list(
+    dir: &Path,
+) -> Result<impl ExactSizeIterator<Item = Listed> + DoubleEndedIterator + use<>, JournalError> {
     Ok(folder::scan(dir)?.into_iter().map(|(sequence, files)| {
         let bytes = files.iter().map(|file| file.bytes).sum();
         let paths = read::paths_of(files);

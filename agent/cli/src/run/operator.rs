@@ -1,11 +1,13 @@
-//! The operator at this terminal: keys, lines and signals in, events out.
+//! Every way in for an operator, and the one at this terminal: keys, lines and signals in, events
+//! out.
 
+use std::io::IsTerminal;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use leo_events::Event;
-use leo_mission::{Events, Inbox, Sink};
+use leo_mission::{Attendance, Busy, Events, Inbox, Job, JobOptions, Reservation, Sink, Ticket};
 use leo_robot::Signal;
 use leo_robot::control::Robot;
 use leo_terminal::{Format, Input, Terminal};
@@ -25,6 +27,8 @@ pub enum Gesture {
     },
     Line {
         text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
     },
     Unreadable {
         cause: String,
@@ -34,28 +38,148 @@ pub enum Gesture {
     Terminate,
     HangUp,
     EndOfInput,
+    /// Ctrl-D, or an MCP client's going.
+    Dismiss,
+    /// The mission on the command line is over.
+    WindUp,
+    Stop {
+        by: String,
+        how: String,
+    },
+    Job {
+        by: String,
+        job: Job,
+        options: JobOptions,
+    },
+    /// Of the latest job.
+    Cancel,
+    /// A person's request for a mission lifted whatever held the robot.
+    LiftHolds,
+    /// Someone who can answer questions has come.
+    Arrive,
+    Depart,
 }
 
+/// Takes a line, and who said it, if it asks for a mission.
+type MissionDesk = dyn Fn(Option<&str>, &str) -> bool + Send + Sync;
+
+/// The inbox, behind the journal: what goes through here can be replayed.
 #[derive(Clone)]
-pub struct Controls {
+pub struct Operator {
     inbox: Inbox,
     robot: Robot,
     events: Events,
+    recorder: Arc<OnceLock<Arc<Recorder>>>,
+    mission_desk: Arc<OnceLock<Box<MissionDesk>>>,
 }
 
-impl Controls {
-    pub fn of(session: &Session) -> Self {
+/// While one is held, questions wait for an answer although standard input has ended.
+#[must_use]
+pub struct Presence {
+    operator: Operator,
+    _attendance: Attendance,
+}
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        self.operator.record(&Gesture::Depart);
+    }
+}
+
+impl Operator {
+    /// It journals from [`Console::connect`] on.
+    pub fn new(inbox: &Inbox, robot: &Robot, events: &Events) -> Self {
         Self {
-            inbox: session.inbox.clone(),
-            robot: session.robot.clone(),
-            events: session.events.clone(),
+            inbox: inbox.clone(),
+            robot: robot.clone(),
+            events: events.clone(),
+            recorder: Arc::default(),
+            mission_desk: Arc::default(),
         }
     }
 
-    pub fn apply(&self, gesture: &Gesture) {
+    /// One line from a person elsewhere: an order, an answer, "stop", "resume", "/mission"…
+    pub fn hear_from(&self, by: &str, line: &str) {
+        self.make(Gesture::Line {
+            text: line.into(),
+            by: Some(by.into()),
+        });
+    }
+
+    pub fn stop_from(&self, by: &str, how: &str) {
+        self.make(Gesture::Stop {
+            by: by.into(),
+            how: how.into(),
+        });
+    }
+
+    /// Answers `question` if it is still the pending one, and says whether it was.
+    pub fn answer_from(&self, by: &str, question: &str, answer: &str) -> bool {
+        if self.inbox.pending_question().as_deref() == Some(question) {
+            self.record(&Gesture::Line {
+                text: answer.into(),
+                by: Some(by.into()),
+            });
+        }
+        self.inbox.answer_from(by, question, answer)
+    }
+
+    pub fn submit(&self, by: &str, job: Job, options: JobOptions) -> Result<Ticket, Busy> {
+        if !self.inbox.is_busy() {
+            self.record_job(by, &job, options);
+        }
+        self.inbox.submit(by, job, options)
+    }
+
+    /// For a mission, whose steps can never lift a stop.
+    pub fn submit_step(&self, turn: &Reservation, by: &str, job: Job) -> Result<Ticket, Busy> {
+        turn.check()?;
+        self.record_job(by, &job, JobOptions::default());
+        turn.submit(by, job, JobOptions::default())
+    }
+
+    pub fn lift_holds(&self, turn: &Reservation) -> Result<(), Busy> {
+        turn.lift_holds()
+            .inspect(|()| self.record(&Gesture::LiftHolds))
+    }
+
+    pub fn cancel(&self, ticket: &Ticket) {
+        if ticket.cancel() {
+            self.record(&Gesture::Cancel);
+        }
+    }
+
+    pub fn attend(&self) -> Presence {
+        self.record(&Gesture::Arrive);
+        Presence {
+            operator: self.clone(),
+            _attendance: self.inbox.attend(),
+        }
+    }
+
+    /// `desk` sees each line first, and keeps those for which it returns true.
+    pub fn route_missions_to(
+        &self,
+        desk: impl Fn(Option<&str>, &str) -> bool + Send + Sync + 'static,
+    ) {
+        self.mission_desk.get_or_init(|| Box::new(desk));
+    }
+
+    pub fn make(&self, gesture: Gesture) {
+        if let (Gesture::Line { text, by }, Some(desk)) = (&gesture, self.mission_desk.get())
+            && desk(by.as_deref(), text)
+        {
+            return;
+        }
+        self.record(&gesture);
+        self.apply(&gesture);
+    }
+
+    fn apply(&self, gesture: &Gesture) {
         match gesture {
             Gesture::Task { text } => self.inbox.begin_with(text),
-            Gesture::Line { text } => self.inbox.hear(text),
+            Gesture::Line { text, by: None } => self.inbox.hear(text),
+            Gesture::Line { text, by: Some(by) } => self.inbox.hear_from(by, text),
             Gesture::Unreadable { cause } => {
                 self.events
                     .status(format!("A line could not be read: {cause}"));
@@ -65,72 +189,102 @@ impl Controls {
             Gesture::CtrlC => self.inbox.ctrl_c(),
             Gesture::Terminate => self.inbox.exit("SIGTERM"),
             Gesture::HangUp => {
-                self.robot.signal(Signal::GroundLink { up: false });
                 self.inbox.end_input();
+                if !self.inbox.is_attended() {
+                    self.robot.signal(Signal::GroundLink { up: false });
+                }
             }
             Gesture::EndOfInput => self.inbox.end_input(),
+            Gesture::Dismiss => self.inbox.dismiss(),
+            Gesture::WindUp => self.inbox.wind_up(),
+            Gesture::Stop { by, how } => self.inbox.stop_from(by, how),
+            Gesture::LiftHolds => self.robot.signal(Signal::Resume),
+            // Whoever makes these keeps a ticket or a guard, so each has its own method.
+            Gesture::Job { .. } | Gesture::Cancel | Gesture::Arrive | Gesture::Depart => {}
+        }
+    }
+
+    fn record_job(&self, by: &str, job: &Job, options: JobOptions) {
+        self.record(&Gesture::Job {
+            by: by.into(),
+            job: job.clone(),
+            options,
+        });
+    }
+
+    fn record(&self, gesture: &Gesture) {
+        let now = match gesture {
+            Gesture::Task { .. } => Duration::ZERO,
+            _ => self.robot.status().now,
+        };
+        if let Some(recorder) = self.recorder.get() {
+            recorder.gesture(now, gesture);
         }
     }
 }
 
 pub struct Console {
     terminal: Terminal,
-    hands: Hands,
-}
-
-#[derive(Clone)]
-struct Hands {
-    controls: Arc<OnceLock<Controls>>,
+    operator: Arc<OnceLock<Operator>>,
     recorder: Arc<Recorder>,
-}
-
-impl Hands {
-    fn make(&self, gesture: Gesture) {
-        let controls = self.controls.wait();
-        self.recorder.gesture(controls.robot.status().now, &gesture);
-        controls.apply(&gesture);
-    }
+    has_input: bool,
 }
 
 impl Console {
     /// What is typed waits for [`Console::connect`].
     pub fn start(format: Format, recorder: &Arc<Recorder>) -> Result<Arc<Self>> {
-        let hands = Hands {
-            controls: Arc::default(),
-            recorder: Arc::clone(recorder),
-        };
-        let typist = hands.clone();
+        let operator = Arc::new(OnceLock::<Operator>::new());
+        let typist = Arc::clone(&operator);
+        let has_keyboard = std::io::stdin().is_terminal();
         let terminal = Terminal::start(format, move |input| {
-            typist.make(match input {
-                Input::Line(text) => Gesture::Line { text },
+            typist.wait().make(match input {
+                Input::Line(text) => Gesture::Line { text, by: None },
                 Input::Escape => Gesture::Escape,
                 Input::Interrupt => Gesture::CtrlC,
+                Input::Ended if has_keyboard => Gesture::Dismiss,
                 Input::Ended => Gesture::EndOfInput,
                 Input::Unreadable(cause) => Gesture::Unreadable { cause },
             });
         })?;
-        Ok(Arc::new(Self { terminal, hands }))
+        Ok(Arc::new(Self {
+            terminal,
+            operator,
+            recorder: Arc::clone(recorder),
+            has_input: true,
+        }))
     }
 
-    /// From here on, no signal that can be caught ends the process with the aircraft in the air.
+    /// For when standard input and output carry a protocol.
+    pub fn on_standard_error(format: Format, recorder: &Arc<Recorder>) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            terminal: Terminal::on_standard_error(format)?,
+            operator: Arc::default(),
+            recorder: Arc::clone(recorder),
+            has_input: false,
+        }))
+    }
+
+    /// From here on, no signal that can be caught ends the process with the robot under way.
     pub fn connect(&self, session: &Session, task: Option<&str>) -> Result<()> {
-        let controls = Controls::of(session);
+        let operator = &session.operator;
+        operator.recorder.get_or_init(|| Arc::clone(&self.recorder));
         if let Some(text) = task {
-            let gesture = Gesture::Task { text: text.into() };
-            self.hands.recorder.gesture(Duration::ZERO, &gesture);
-            controls.apply(&gesture);
+            operator.make(Gesture::Task { text: text.into() });
         }
-        self.hands.controls.get_or_init(|| controls);
+        if !self.has_input {
+            operator.make(Gesture::EndOfInput);
+        }
+        self.operator.get_or_init(|| operator.clone());
         for (kind, gesture) in [
             (SignalKind::interrupt(), Gesture::CtrlC),
             (SignalKind::terminate(), Gesture::Terminate),
             (SignalKind::quit(), Gesture::Terminate),
             (SignalKind::hangup(), Gesture::HangUp),
         ] {
-            let (mut signals, hands) = (signal(kind)?, self.hands.clone());
+            let (mut signals, operator) = (signal(kind)?, operator.clone());
             tokio::spawn(async move {
                 while signals.recv().await.is_some() {
-                    hands.make(gesture.clone());
+                    operator.make(gesture.clone());
                 }
             });
         }

@@ -46,6 +46,8 @@ pub struct JobOptions {
     pub may_lift_stop: bool,
     /// Keeps it out of the planner's history. The journal has it all the same.
     pub off_record: bool,
+    /// It needs no confirmation, as a person is steering. The gate checks it all the same.
+    pub approved: bool,
 }
 
 /// Why a job was not taken.

@@ -87,15 +87,15 @@ pub(crate) struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub fn new(agent: &'a mut Agent, order: Order) -> Self {
+        let options = order.job.unwrap_or_default();
         Self {
             context: Context {
                 robot: agent.robot.clone(),
                 inbox: agent.inbox.clone(),
-                events: agent.events.clone(),
                 limits: Arc::clone(&agent.limits),
                 eyes: agent.eyes.clone(),
                 interrupted: Default::default(),
-                approvals: agent.confirm_plans.then(Arc::default),
+                approvals: (agent.confirm_plans && !options.approved).then(Arc::default),
                 answer_patience: Duration::from_secs_f64(agent.budgets.answer_s),
             },
             began: agent.robot.status(),
@@ -103,7 +103,7 @@ impl<'a> Task<'a> {
             text: order.text,
             by: order.by,
             request: order.request,
-            off_record: order.job.is_some_and(|options| options.off_record),
+            off_record: options.off_record,
             resumed: false,
             work: Work {
                 calls: order.call.into_iter().collect(),

@@ -21,7 +21,7 @@ pub fn milestones<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<Milestone>
 
 pub fn milestone(event: &Event) -> Option<Milestone> {
     let (what, detail, pose) = match &event.kind {
-        EventKind::Task { text } => (format!("task {text}"), "", None),
+        EventKind::Task { text, .. } => (format!("task {text}"), "", None),
         EventKind::Action { tool, args } => (format!("action {tool} {args}"), "", None),
         // Where a failed motion ended depends on the moment, which a replay only comes near.
         EventKind::Observation {

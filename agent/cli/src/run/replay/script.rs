@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::Result;
 use leo_events::Event;
 use leo_journal::{Entry, Flight};
-use leo_mission::Sink;
+use leo_mission::{Lifetime, Sink};
 use leo_planner::{PlanError, Planner, Reply, Request, TextSink};
 use leo_robot::Status;
 use leo_robot::control::Robot;
@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::compare::milestone;
-use crate::run::operator::{Controls, Gesture};
+use crate::run::operator::{Gesture, Operator};
 use crate::run::recorder::RecordedReply;
 
 /// A replay that has gone another way never reaches some milestones. It goes on after this long
@@ -84,7 +84,7 @@ impl Script {
             }
         }
         // Where the recording ends, so does the operator.
-        gestures.push((cue, Gesture::EndOfInput));
+        gestures.push((cue, Gesture::Dismiss));
         Ok(Self {
             replies: Mutex::new(replies),
             gestures,
@@ -92,8 +92,16 @@ impl Script {
         })
     }
 
-    pub fn has_task(&self) -> bool {
-        matches!(self.gestures.first(), Some((_, Gesture::Task { .. })))
+    /// Orders from elsewhere than the terminal show that leo outlived its standard input.
+    pub fn lifetime(&self) -> Lifetime {
+        let has = |wanted: fn(&Gesture) -> bool| self.gestures.iter().any(|(_, g)| wanted(g));
+        if has(|gesture| matches!(gesture, Gesture::Task { .. })) {
+            Lifetime::OneTask
+        } else if has(|g| matches!(g, Gesture::Job { .. } | Gesture::Line { by: Some(_), .. })) {
+            Lifetime::UntilTold
+        } else {
+            Lifetime::UntilInputEnds
+        }
     }
 
     pub fn tick(&self, status: &Status) {
@@ -106,12 +114,22 @@ impl Script {
     }
 
     /// Ends with the script, or with the control thread.
-    pub async fn operate(&self, controls: Controls, robot: Robot) {
+    pub async fn operate(&self, operator: Operator, robot: Robot) {
+        let (mut ticket, mut present) = (None, Vec::new());
         for (cue, gesture) in &self.gestures {
             tokio::select! {
                 biased;
-                () = self.wait_for(*cue) => controls.apply(gesture),
+                () = self.wait_for(*cue) => {}
                 _ = robot.wait_until(|_| false) => return,
+            }
+            match gesture.clone() {
+                Gesture::Job { by, job, options } => {
+                    ticket = operator.submit(&by, job, options).ok().or(ticket);
+                }
+                Gesture::Cancel => ticket.iter().for_each(|ticket| operator.cancel(ticket)),
+                Gesture::Arrive => present.push(operator.attend()),
+                Gesture::Depart => drop(present.pop()),
+                gesture => operator.make(gesture),
             }
         }
     }
