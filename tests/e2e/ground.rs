@@ -207,7 +207,12 @@ fn it_grasps_a_thing_where_it_is_and_says_where_to_stand_when_it_cannot() {
             place_of(&last, "bottle").distance(DVec3::new(-0.5, 0.0, 0.15)) < 0.1,
             "{last}"
         );
-        assert_eq!(last["collisions"], 0, "{last}");
+        run.order("/arm_grasp action=grasp object=bottle");
+        let last = site.let_pass(0.2);
+        assert!(
+            last["holding"] == "bottle" && last["collisions"] == 0,
+            "{last}"
+        );
     }
 }
 

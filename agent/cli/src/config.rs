@@ -20,6 +20,7 @@ use leo_ros::RosConfig;
 use leo_speech::{ListenConfig, SpeakConfig};
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
+use unicode_normalization::UnicodeNormalization;
 
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 /// A plan holds its whole mission too, and a survey's is large.
@@ -263,7 +264,7 @@ fn vocabulary<'de, D: Deserializer<'de>>(input: D) -> Result<Vocabulary, D::Erro
 }
 
 fn folder_name<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    let name = String::deserialize(input)?;
+    let name: String = String::deserialize(input)?.nfc().collect();
     let is_plain = name
         .chars()
         .all(|letter| letter.is_alphanumeric() || "-_ ".contains(letter));

@@ -2,7 +2,7 @@
 
 use std::{
     io::Write,
-    net::{SocketAddr, ToSocketAddrs},
+    net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs},
     path::PathBuf,
     thread,
     time::{Duration, Instant},
@@ -15,6 +15,7 @@ use leo_sim::{Autopilot, GroundRobot, Options, UdpSimulator, World};
 const STEP: Duration = Duration::from_millis(20);
 /// A host that falls further behind slows the simulation instead of racing to catch up.
 const MAX_CATCH_UP: Duration = Duration::from_millis(10);
+const ANY_LOOPBACK_PORT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 const MAX_COORDINATE_M: f64 = 10_000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -93,8 +94,8 @@ pub struct SimArgs {
     /// udpin:HOST:PORT waits for clients there; udpout:HOST:PORT sends to one
     ///
     /// The default is a free loopback port, which is printed at the start.
-    #[arg(long, value_name = "ADDRESS", default_value = "udpin:127.0.0.1:0", value_parser = parse_endpoint)]
-    mavlink: Endpoint,
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_endpoint)]
+    mavlink: Option<Endpoint>,
     #[command(flatten)]
     flags: SimFlags,
 }
@@ -109,7 +110,8 @@ enum Endpoint {
 pub fn run(args: SimArgs) -> anyhow::Result<()> {
     let options = args.flags.options_for(args.robot)?;
     let on_ground = |robot| {
-        let listen = args.zenoh.unwrap_or(([127, 0, 0, 1], 0).into());
+        ensure!(args.mavlink.is_none(), "--mavlink is for the uav");
+        let listen = args.zenoh.unwrap_or(ANY_LOOPBACK_PORT);
         crate::ground_sim_command::run(robot, &args.flags, listen)
     };
     match args.robot {
@@ -119,17 +121,18 @@ pub fn run(args: SimArgs) -> anyhow::Result<()> {
     }
     let autopilot = options.autopilot;
     let truth = args.flags.truth.as_deref();
-    let (mut simulator, clients_use) = match args.mavlink {
-        Endpoint::Listen(address) => {
-            let simulator = UdpSimulator::listen(options, truth, address)?;
-            let clients_use = format!("udpout:{}", simulator.address());
-            (simulator, clients_use)
-        }
-        Endpoint::SendTo(peer) => (
-            UdpSimulator::send_to(options, truth, peer)?,
-            format!("udpin:{peer}"),
-        ),
-    };
+    let (mut simulator, clients_use) =
+        match args.mavlink.unwrap_or(Endpoint::Listen(ANY_LOOPBACK_PORT)) {
+            Endpoint::Listen(address) => {
+                let simulator = UdpSimulator::listen(options, truth, address)?;
+                let clients_use = format!("udpout:{}", simulator.address());
+                (simulator, clients_use)
+            }
+            Endpoint::SendTo(peer) => (
+                UdpSimulator::send_to(options, truth, peer)?,
+                format!("udpin:{peer}"),
+            ),
+        };
     writeln!(
         std::io::stdout(),
         "Simulating {autopilot}. Connect with {clients_use}"

@@ -18,6 +18,7 @@ pub enum Trigger {
     PositionJump,
     CameraStale,
     ScanStale,
+    Runaway,
     NoProgress,
     PlannerFailed,
 }
@@ -88,6 +89,7 @@ impl Trigger {
             Self::PositionJump      => ("position_jump",       Hold,                     Operator),
             Self::CameraStale       => ("camera_stale",        Hold,                     CauseGone),
             Self::ScanStale         => ("scan_stale",          Hold,                     CauseGone),
+            Self::Runaway           => ("runaway",             Hold,                     Operator),
             Self::NoProgress        => ("no_progress",         Hold,                     CauseGone),
             Self::PlannerFailed     => ("planner_failed",      Hold,                     Operator),
             Self::GroundLinkLost    => ("ground_link_lost",    options.ground_link_lost, CauseGone),

@@ -125,7 +125,12 @@ impl Task<'_> {
                 } else {
                     Outcome::Failed
                 };
-                Err(Cut(outcome, "the pilot took over".into()))
+                let who = if status.body.flies() {
+                    "pilot"
+                } else {
+                    status.telemetry.mode
+                };
+                Err(Cut(outcome, format!("the {who} took over")))
             }
             ToolError::Motion(Failure::Aborted(reason)) if status.recovering => {
                 Err(Cut::failed(format!("a failsafe took over: {reason}")))

@@ -60,7 +60,7 @@ pub fn go_to(args: GoTo, scene: &Scene, arm: Option<&Arm>) -> Result<Pose, Strin
         Relation::PickUp if arm.is_none() => return Err("This robot has no arm.".into()),
         Relation::PickUp => for_grasp().ok_or_else(|| {
             format!(
-                "Failed: the arm cannot pick up {} from any place on the floor.",
+                "Failed: the arm cannot pick up {} from any free place on the floor.",
                 object.id
             )
         })?,
@@ -83,8 +83,9 @@ pub(super) fn is_portable(object: &Object) -> bool {
 
 /// Where the base should stand for `object` to be in the middle of the arm's reach.
 pub(super) fn grasping_pose(scene: &Scene, object: &Object, arm: &Arm) -> Option<Pose> {
-    let ahead_m = arm.standing_distance_m(object.position.z, object.size_m);
-    let ahead_m = ahead_m.filter(|_| is_portable(object))?;
+    let object = Some(object).filter(|object| is_portable(object))?;
+    let ahead_m = arm.standing_distance_m(object.position.z, object.size_m)?;
     let from_object = (scene.start_pose().position - object.position).truncate();
     Some(stand_off(scene, object, from_object, |_| ahead_m))
+        .filter(|pose| scene.allows(pose.position))
 }

@@ -152,7 +152,10 @@ impl Hand {
                     (PlanError::OutOfReach, Some(pose)) => format!(
                         "Failed: {} is out of the arm's reach. The base should stand at x={:.2} \
                      y={:.2} yaw={:.0}, where go_to with relation pick_up takes it.",
-                        object.id, pose.position.x, pose.position.y, pose.yaw_deg
+                        object.id,
+                        pose.position.x,
+                        pose.position.y,
+                        pose.yaw_deg.round() + 0.0
                     ),
                     _ => format!("Failed: {} cannot be picked up: {error}", object.id),
                 }
@@ -165,7 +168,7 @@ impl Hand {
             grip: grasp.grip,
         };
         *self.load() = Some(load.clone());
-        let _taken = ForgetOnceTaken::new(&object, context)?;
+        let _sightings = ForgetSightings::of(&load, context);
         let outcome = perform(context, &format!("pick up {}", object.id), grasp.steps).await;
         match outcome {
             Ok(result) if context.status().dry_run => Ok(result),
@@ -193,18 +196,21 @@ impl Hand {
     async fn put_down(&self, load: &Load, context: &Context) -> Result<String, ToolError> {
         let pose = measured_pose(context)?;
         let ahead_m = PUT_AHEAD_M.max(context.limits.radius_m + context.limits.obstacle_distance_m);
-        let place =
-            pose.position + (DVec2::from_angle(pose.yaw_deg.to_radians()) * ahead_m).extend(0.0);
+        let nose = DVec2::from_angle(pose.yaw_deg.to_radians()).extend(0.0);
         let grip = load.grip.clone();
         let plan = self.plan(context, Some(&load.id), move |arm, from, workspace| {
+            let place =
+                pose.position + nose * arm.put_distance_m(&grip, ahead_m).unwrap_or(ahead_m);
             arm.plan_put(from, place, &grip, workspace)
+                .map(|steps| (place, steps))
         });
-        let steps = plan.await?.map_err(|error| {
+        let (place, steps) = plan.await?.map_err(|error| {
             format!(
-                "Failed: nothing can be put down here: {error} Move back, or turn to a free side."
+                "Failed: nothing can be put down here. Move back, or turn to a free side: {error}"
             )
         })?;
-        let at = format!("x={:.1} y={:.1}", place.x, place.y);
+        let at = format!("x={:.1} y={:.1}", tenths(place.x), tenths(place.y));
+        let sightings = ForgetSightings::of(load, context);
         let result = perform(
             context,
             &format!("PUT DOWN the {} at {at}", load.name),
@@ -212,6 +218,9 @@ impl Hand {
         )
         .await?;
         *self.load() = None;
+        drop(sightings);
+        // It is known again once it has been seen standing.
+        context.look().await.ok();
         Ok(match context.status().dry_run {
             true => result,
             false => format!("Put the {} down at {at}.", load.name),
@@ -266,38 +275,51 @@ impl Hand {
     }
 }
 
-/// However a grasp ends, a thing that is in the gripper is no longer where it was seen, nor
-/// where the camera saw it on its way up.
-struct ForgetOnceTaken<'a> {
-    object: &'a Object,
-    others: Vec<String>,
+/// However the arm's work ends, what the camera saw of the load on its way is not there now. Nor
+/// is a thing that is in the gripper where it stood.
+struct ForgetSightings<'a> {
+    load: &'a Load,
+    known_before: Vec<String>,
     context: &'a Context,
 }
 
-impl<'a> ForgetOnceTaken<'a> {
-    fn new(object: &'a Object, context: &'a Context) -> Result<Self, String> {
-        let memory = context.eyes()?.memory();
-        let ids = memory.objects().iter().map(|known| known.id.clone());
-        Ok(Self {
-            object,
-            others: ids.filter(|id| *id != object.id).collect(),
+impl<'a> ForgetSightings<'a> {
+    fn of(load: &'a Load, context: &'a Context) -> Self {
+        let memory = context
+            .eyes
+            .as_ref()
+            .map(|eyes| eyes.memory())
+            .unwrap_or_default();
+        Self {
+            load,
+            known_before: memory
+                .objects()
+                .iter()
+                .map(|known| known.id.clone())
+                .collect(),
             context,
-        })
+        }
     }
 }
 
-impl Drop for ForgetOnceTaken<'_> {
+impl Drop for ForgetSightings<'_> {
     fn drop(&mut self) {
-        let is_taken = state(self.context).is_ok_and(|state| state.is_gripping());
-        let Some(eyes) = self.context.eyes.as_ref().filter(|_| is_taken) else {
+        let Some(eyes) = &self.context.eyes else {
             return;
         };
+        let is_taken = state(self.context).is_ok_and(|state| state.is_gripping());
         for known in eyes.memory().objects() {
-            if known.name == self.object.name && !self.others.contains(&known.id) {
+            let is_new = known.name == self.load.name && !self.known_before.contains(&known.id);
+            if is_new || is_taken && known.id == self.load.id {
                 eyes.forget(&known.id).ok();
             }
         }
     }
+}
+
+/// Adding zero turns a rounded -0.0 into 0.0.
+fn tenths(metres: f64) -> f64 {
+    (metres * 10.0).round() / 10.0 + 0.0
 }
 
 async fn perform(

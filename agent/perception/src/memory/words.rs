@@ -1,5 +1,7 @@
 //! Matches the words of people and planners with the names of a detector.
 
+use unicode_normalization::UnicodeNormalization;
+
 const PEOPLE: [&str; 16] = [
     "person",
     "people",
@@ -38,7 +40,7 @@ const SYNONYMS: [&[&str]; 6] = [
 
 /// In lower case, with single spaces for punctuation and without a leading article.
 pub(super) fn plain(text: &str) -> String {
-    let lower = text.to_lowercase();
+    let lower = text.nfc().collect::<String>().to_lowercase();
     let words: Vec<_> = lower
         .split(|c: char| !c.is_alphanumeric())
         .filter(|w| !w.is_empty())

@@ -99,6 +99,8 @@ pub enum FlightState {
     Failed(String),
     /// A ground robot's drive has found that it cannot go on.
     GivenUp(Failure),
+    /// A ground robot goes faster than it is told to.
+    Runaway,
 }
 
 #[derive(Debug)]

@@ -294,6 +294,11 @@ impl<D: Driver> Supervisor<D> {
             }
             FlightState::Failed(reason) => Some(Failure::Aborted(reason)),
             FlightState::GivenUp(failure) => Some(failure),
+            FlightState::Runaway => {
+                let cause = "the base goes faster than it is told to. Use the emergency stop";
+                self.raised.push((Trigger::Runaway, cause.into()));
+                None
+            }
             FlightState::Stalled if self.job.is_none() => None,
             FlightState::Stalled => {
                 let body = self.gate.limits().body;

@@ -29,6 +29,8 @@ pub(super) struct Standing {
     /// When the robot last had work, or was told to stop.
     busy_at: RobotTime,
     last_goal: Option<Pose>,
+    /// The fingers were on something when the arm last worked.
+    has_load: bool,
 }
 
 impl Standing {
@@ -87,6 +89,7 @@ impl Standing {
 impl<D: Driver> Supervisor<D> {
     pub(super) fn observe_floor(&mut self) {
         self.standing.observe(self.now, &self.telemetry);
+        self.watch_load();
         while let Some(scan) = self.driver.next_scan() {
             self.gate.observe_laser(self.now, &scan);
         }
@@ -94,6 +97,20 @@ impl<D: Driver> Supervisor<D> {
             && let Some((Passage::Drive(drive), _)) = &mut self.command
         {
             drive.note_nav2_plan(plan);
+        }
+    }
+
+    fn watch_load(&mut self) {
+        let Some((arm, fix)) = self.telemetry.ground.arm.zip(self.telemetry.fix) else {
+            return;
+        };
+        if matches!(self.job, Some(Job::Task(Motion::Arm { .. }))) {
+            self.standing.has_load = arm.is_gripping();
+        } else if self.standing.has_load && !arm.is_gripping() {
+            self.standing.has_load = false;
+            let news = format!("the gripper has been empty since {}.", fix.pose);
+            self.notify(format!("Nothing is carried: {news}"));
+            self.abort_task(format!("{news} What it held has fallen out."));
         }
     }
 

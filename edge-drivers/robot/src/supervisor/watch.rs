@@ -79,6 +79,8 @@ impl Watch {
             telemetry
                 .ground
                 .scan_fault
+                // No scan can be placed without a position.
+                .filter(|_| telemetry.fresh_fix(now).is_some())
                 .map(|fault| (Trigger::ScanStale, fault.into())),
         ]
         .into_iter()

@@ -70,7 +70,7 @@ fn it_finds_its_way_out_of_a_dead_end_that_it_could_not_see() {
 
 #[test]
 fn it_takes_a_door_that_leaves_room_and_no_other() {
-    let mut wide = in_a_yard(car(), &doorway(0.9));
+    let mut wide = in_a_yard(car(), &doorway(0.86));
     wide.perform(to(4.0, -1.0, 0.0)).unwrap();
     assert!(wide.least_gap_m >= 0.05, "{}", wide.least_gap_m);
 
@@ -213,5 +213,20 @@ fn a_base_moves_only_once_it_is_seen_to_stop_by_itself() {
             floor.perform(to(1.0, 0.0, 0.0)).is_err(),
             keeps_last_velocity
         );
+    }
+}
+
+#[test]
+fn it_waits_for_whoever_is_about_to_cross_its_way() {
+    // From well before the robot would get there to well after.
+    for start_y in (3..16).map(|half_metres| f64::from(half_metres) / 2.0) {
+        let mut floor = Floor::among(&[wall([3.0, start_y], [0.4, 0.4])]);
+        floor.begin(to(6.0, 0.0, 0.0)).unwrap();
+        for _ in 0..1000 {
+            floor.world().walls[0].centre.y -= 0.7 * 0.04;
+            floor.tick();
+        }
+        floor.finish().unwrap();
+        assert!(floor.least_gap_m >= 0.3, "{start_y}: {}", floor.least_gap_m);
     }
 }

@@ -1,6 +1,6 @@
 //! Stopping, and what makes it stop.
 
-use leo_robot::ground::BaseIntent;
+use leo_robot::ground::{BaseIntent, Velocity};
 use leo_robot::{Failure, Motion, Signal, StopState};
 
 use crate::floor::*;
@@ -131,4 +131,17 @@ fn on_exit_it_stays_where_it_is() {
     assert!(!floor.status().may_exit);
     floor.wait(1.0);
     assert!(floor.status().may_exit && floor.world().here().x > 2.0);
+}
+
+#[test]
+fn a_base_that_drives_on_against_its_commands_is_reported() {
+    let mut floor = Floor::among(&[]);
+    floor.set_off(to(3.0, 0.0, 0.0), 3.0);
+    floor.world().runaway = Some(Velocity {
+        forward_m_s: 0.5,
+        ..Velocity::ZERO
+    });
+    assert_fails(floor.finish(), "faster than it is told");
+    floor.assert_said("emergency stop");
+    assert!(floor.world().here().x < 4.5 && floor.is_told_to_stand_still());
 }

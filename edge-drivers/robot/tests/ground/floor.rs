@@ -62,6 +62,8 @@ pub struct World {
     pub has_odometry: bool,
     pub has_scans: bool,
     pub is_stuck: bool,
+    /// It does this, whatever it is told.
+    pub runaway: Option<Velocity>,
     pub keeps_last_velocity: bool,
     /// It ignores anything slower, in metres and in degrees a second.
     pub dead_band: (f64, f64),
@@ -91,7 +93,11 @@ impl World {
         let due = (self.queue.len() > LAG_TICKS)
             .then(|| self.queue.pop_front())
             .flatten();
-        let velocity = due.filter(|_| !self.is_stuck).unwrap_or_default();
+        let velocity = self
+            .runaway
+            .or(due)
+            .filter(|_| !self.is_stuck)
+            .unwrap_or_default();
         let body_m_s = DVec2::new(velocity.forward_m_s, velocity.left_m_s);
         let body_m_s = body_m_s * f64::from(body_m_s.length() >= self.dead_band.0);
         let yaw_deg_s =

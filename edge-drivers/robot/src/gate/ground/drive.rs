@@ -201,7 +201,7 @@ impl Drive {
                 self.throttle.observe(speed_m_s, yaw_deg_s, tick.elapsed_s);
                 let state = travel.advance(&tick, &mut self.throttle);
                 base = BaseIntent::Velocity(self.throttle.velocity());
-                self.mark.take_if(|_| travel.is_planning());
+                self.mark.take_if(|_| travel.is_pausing());
                 state
             }
             Step::Nav2(watch) => {
@@ -228,6 +228,7 @@ impl Drive {
         };
         self.intent = GroundIntent { base, arm };
         match state {
+            _ if self.throttle.is_disobeyed() => FlightState::Runaway,
             StepState::Underway if self.has_stalled(&tick, patience) => FlightState::Stalled,
             StepState::Underway => FlightState::Underway,
             StepState::GivenUp(failure) => FlightState::GivenUp(failure),

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 
 use glam::DVec2;
 
+use super::movers::Movers;
 use crate::RobotTime;
 use crate::ground::Scan;
 
@@ -36,11 +37,12 @@ pub(super) struct Point {
 pub(super) struct Map {
     tiles: BTreeMap<(i32, i32), Vec<Point>>,
     last_sweep: Option<Sweep>,
+    pub movers: Movers,
 }
 
 /// How far a scan saw along each bearing. NaN where it had no ray.
 #[derive(Clone, Debug)]
-struct Sweep(Vec<f32>);
+pub(super) struct Sweep(Vec<f32>);
 
 impl Sweep {
     fn of(scan: &Scan) -> Self {
@@ -57,7 +59,7 @@ impl Sweep {
 
     /// The shorter of the two rays that enclose `direction`, so that a ray which grazes a wall
     /// does not wipe it out.
-    fn reach_m(&self, direction: DVec2) -> Option<f64> {
+    pub fn reach_m(&self, direction: DVec2) -> Option<f64> {
         let middle = bearing_index(direction);
         let next_ray = |stride: usize| {
             (1..=RAY_GAP_BEARINGS)
@@ -92,6 +94,7 @@ impl Map {
             point.misses += u8::from(is_passed);
             point.misses < MISSES_TO_CLEAR
         });
+        self.movers.observe(now, scan, &sweep);
         self.last_sweep = Some(sweep);
         let in_range = |hit: &DVec2| hit.distance(scan.origin) <= RANGE_M;
         for at in scan.hits.iter().copied().filter(in_range) {

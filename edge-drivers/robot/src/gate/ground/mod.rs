@@ -4,7 +4,9 @@
 
 mod arm_work;
 mod drive;
+mod give_way;
 mod map;
+mod movers;
 mod nav2;
 mod search;
 mod steering;

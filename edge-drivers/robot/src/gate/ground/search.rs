@@ -54,7 +54,7 @@ impl Search {
         }
     }
 
-    /// `terrain` includes [`SPARE_M`].
+    /// `terrain` includes up to [`SPARE_M`].
     pub fn advance(&mut self, terrain: &Terrain) -> Outcome {
         let Front { start, goal, .. } = self.outwards;
         if is_shortcut(terrain, &[start, goal].map(|at| (at, terrain.margin_m(at)))) {
@@ -142,8 +142,7 @@ impl Front {
         for side in SIDES {
             let next_cell = (middle + IVec2::from(side)) * stride;
             let next = self.nodes.entry(next_cell).or_insert_with(|| {
-                let at = next_cell.as_dvec2() * CELL_M;
-                let margin_m = terrain.margin_m(at);
+                let (at, margin_m) = roomy_point(terrain, next_cell);
                 Node {
                     at,
                     margin_m,
@@ -171,6 +170,21 @@ impl Front {
         let path = straighten(terrain, &straighten(terrain, &path));
         path[1..].iter().map(|(at, _)| *at).collect()
     }
+}
+
+/// The cell's middle, or if that is just blocked, the freest place in it. A doorway may leave the
+/// robot's centre a strip that is narrower than a cell.
+fn roomy_point(terrain: &Terrain, cell: IVec2) -> (DVec2, f64) {
+    let with_margin = |at| (at, terrain.margin_m(at));
+    let middle = with_margin(cell.as_dvec2() * CELL_M);
+    if !(-CELL_M / 2.0..0.0).contains(&middle.1) {
+        return middle;
+    }
+    let offsets = [DVec2::X, DVec2::Y]
+        .into_iter()
+        .flat_map(|axis| [-0.5, -0.25, 0.25, 0.5].map(|share| axis * share * CELL_M));
+    let others = offsets.map(|offset| with_margin(middle.0 + offset));
+    others.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or(middle)
 }
 
 /// Leaves out the corners that can be cut.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::DVec2;
 
 use super::map::{CLOSE_BY_M, Map};
+use super::movers::Lane;
 use crate::gate::Obstacle;
 use crate::ground::Scan;
 use crate::{Limits, RobotTime, Zone};
@@ -49,6 +50,13 @@ impl FloorMap {
         let map = Arc::make_mut(&mut self.depth);
         map.observe(now, scan, is_news);
         map.retain_near(body.centre, CLOSE_BY_M, |point| is_news(point.at));
+    }
+
+    pub(super) fn lanes(&self, now: RobotTime) -> impl Iterator<Item = Lane> {
+        self.laser
+            .movers
+            .lanes(now)
+            .chain(self.depth.movers.lanes(now))
     }
 
     /// For display.
@@ -234,7 +242,9 @@ impl<'a> Terrain<'a> {
     }
 
     fn explain(&self, point: DVec2) -> String {
-        let place = format!("at x={:.2} y={:.2} the robot would be", point.x, point.y);
+        // Adding zero turns a rounded -0.0 into 0.0.
+        let DVec2 { x, y } = (point * 100.0).round() / 100.0 + 0.0;
+        let place = format!("at x={x:.2} y={y:.2} the robot would be");
         let is_broken = |(edge, kept_m): &&(Edge, f64)| edge.distance_m(point) < *kept_m;
         let (name, distance_m) = match self.edges.iter().find(is_broken) {
             Some((Edge::Fence(_), _)) => {

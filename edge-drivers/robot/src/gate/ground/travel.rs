@@ -6,6 +6,7 @@ use std::time::Duration;
 use glam::DVec2;
 
 use super::drive::{StepState, Tick};
+use super::give_way::GiveWay;
 use super::search::{Outcome, SPARE_M, Search};
 use super::steering::{Gait, Steering};
 use super::terrain::Terrain;
@@ -37,6 +38,7 @@ pub(super) struct Travel {
     /// Absent when the corners were given.
     planning: Option<Planning>,
     steering: Option<Steering>,
+    give_way: GiveWay,
     on_the_spot: bool,
     has_turned: bool,
     corrections: u32,
@@ -61,6 +63,7 @@ impl Travel {
             corners: corners.into(),
             planning: None,
             steering: None,
+            give_way: GiveWay::default(),
             has_turned: false,
             corrections: 0,
         }
@@ -82,7 +85,11 @@ impl Travel {
     }
 
     /// Whether it stands still by choice.
-    pub fn is_planning(&self) -> bool {
+    pub fn is_pausing(&self) -> bool {
+        self.is_planning() || self.give_way.is_waiting()
+    }
+
+    fn is_planning(&self) -> bool {
         self.planning
             .as_ref()
             .is_some_and(|planning| planning.is_needed)
@@ -92,6 +99,8 @@ impl Travel {
         if self.corners.is_empty() {
             return self.arrive(tick, throttle);
         }
+        self.give_way
+            .observe(tick, self.corners.iter().copied(), throttle.stopping_m());
         let trusted_since = self
             .planning
             .as_ref()
@@ -100,6 +109,15 @@ impl Travel {
             .terrain()
             .trusting_since(trusted_since.unwrap_or_default());
         let terrain = known.clone().leaving(tick.here(), 0.0);
+        if self.give_way.is_waiting() {
+            let ahead = tick.here()
+                + tick.fix.velocity_m_s.truncate().normalize_or_zero() * throttle.stopping_m();
+            match terrain.first_under(0.0, tick.here(), ahead) {
+                Some(_) => throttle.cut(),
+                None => throttle.ease_towards(DVec2::ZERO, 0.0, tick.elapsed_s),
+            }
+            return StepState::Underway;
+        }
         if !self.is_planning()
             && let Err(reason) = terrain.check_path(tick.here(), self.corners())
         {
@@ -221,7 +239,10 @@ impl Planning {
             return Ok(None);
         }
         let is_taken = known.check_point(goal).err();
-        let terrain = known.leaving(tick.here(), SPARE_M);
+        // A robot that has got into a tight place must get out of it.
+        let is_wedged = self.no_way.is_some() && known.margin_m(tick.here()) < 2.0 * SPARE_M;
+        let spare_m = if is_wedged { SPARE_M / 4.0 } else { SPARE_M };
+        let terrain = known.leaving(tick.here(), spare_m);
         let outcome = match &mut self.search {
             _ if is_taken.is_some() => Outcome::NoWay,
             Some(search) => search.advance(&terrain),
