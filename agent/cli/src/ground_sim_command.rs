@@ -2,7 +2,7 @@
 
 use std::{io::Write, net::SocketAddr};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use leo_ground_sim::{GroundRobot, GroundSimulator};
 
 use crate::sim_command::{SimFlags, keep_pace};
@@ -12,10 +12,6 @@ const CAMERA_WIDTH_PX: u32 = 640;
 
 /// Runs until the process is interrupted.
 pub fn run(robot: GroundRobot, flags: &SimFlags, listen: SocketAddr) -> anyhow::Result<()> {
-    ensure!(
-        flags.autopilot.is_none(),
-        "--autopilot is for the aircraft, and the {robot} has none"
-    );
     let options = flags.options()?;
     let (session, endpoint) = leo_ground_sim::listen(listen)?;
     let mut simulator = GroundSimulator::new(robot, &options, flags.truth.as_deref(), session)?;

@@ -38,10 +38,10 @@ pub(crate) fn check(
     robot: GroundRobot,
     setup: &GroundSetup,
 ) -> Result<(), GroundSimError> {
-    let lacks = match fault {
-        Fault::ScanStale { .. } if !setup.laser => "has no laser in this world",
-        Fault::JointsStale { .. } | Fault::Slip if robot == GroundRobot::Dog => "has no arm",
-        Fault::PositionJump { by: [_, _, z] } if *z != 0.0 => "cannot jump in z",
+    let why = match fault {
+        Fault::ScanStale { .. } if !setup.laser => "it has no laser in this world",
+        Fault::JointsStale { .. } | Fault::Slip if robot == GroundRobot::Dog => "it has no arm",
+        Fault::PositionJump { by: [_, _, z] } if *z != 0.0 => "its odometry cannot jump in z",
         Fault::LinkLoss { .. }
         | Fault::PositionStale { .. }
         | Fault::PositionJump { .. }
@@ -55,10 +55,10 @@ pub(crate) fn check(
         | Fault::Battery { .. }
         | Fault::BatteryUnknown
         | Fault::Slip => return Ok(()),
-        _ => "is not the aircraft",
+        _ => "it is for the aircraft",
     };
     let kind = fault.kind();
-    Err(GroundSimError::Fault { kind, robot, lacks })
+    Err(GroundSimError::Fault { kind, robot, why })
 }
 
 impl Faults {

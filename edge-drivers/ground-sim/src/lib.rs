@@ -30,11 +30,11 @@ pub enum GroundSimError {
         y: f64,
         touch: String,
     },
-    #[error("the fault `{kind}` cannot happen to the {robot}, which {lacks}")]
+    #[error("the fault `{kind}` cannot happen to the {robot}: {why}")]
     Fault {
         kind: String,
         robot: GroundRobot,
-        lacks: &'static str,
+        why: &'static str,
     },
     #[error("the simulated robot listens on loopback only, as anyone who reaches it can drive it")]
     NotLoopback,

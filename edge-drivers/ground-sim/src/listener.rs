@@ -1,6 +1,6 @@
 //! A session that stands where a running zenoh-bridge-ros2dds would.
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 
 use serde_json::json;
 use zenoh::{Config, Session, Wait};
@@ -19,11 +19,13 @@ pub fn listen(address: SocketAddr) -> Result<(Session, String), GroundSimError> 
         "scouting": { "multicast": { "enabled": false }, "gossip": { "enabled": false } },
         "timestamping": { "enabled": true },
     });
+    let failed = |cause| GroundSimError::Listen { address, cause };
+    // Zenoh would bury the cause among the paths of its own source.
+    drop(TcpListener::bind(address).map_err(|cause| failed(cause.into()))?);
     let opened = zenoh::open(Config::from_json5(&settings.to_string())?).wait();
-    let session = opened.map_err(|cause| GroundSimError::Listen { address, cause })?;
+    let session = opened.map_err(failed)?;
     let locators = session.info().locators().wait();
     let endpoint = locators.first().map(ToString::to_string);
-    let cause = "Zenoh reports no endpoint".into();
-    let endpoint = endpoint.ok_or(GroundSimError::Listen { address, cause })?;
+    let endpoint = endpoint.ok_or_else(|| failed("Zenoh reports no endpoint".into()))?;
     Ok((session, endpoint))
 }

@@ -34,13 +34,15 @@ impl From<GroundRobot> for Body {
 
 /// The robot's camera, from the point between its feet or wheels.
 pub fn mount(body: Body) -> Mount {
+    let level_at = |ahead_m, up_m| Mount {
+        position_m: DVec3::new(ahead_m, 0.0, up_m),
+        ..Mount::default()
+    };
     match body {
         Body::Aircraft => MOUNT,
-        // Low and set back, so that it shows half of a bottle that the arm can reach.
-        Body::Car | Body::Dog => Mount {
-            position_m: DVec3::new(0.25, 0.0, 0.33),
-            ..Mount::default()
-        },
+        // Set back, so that the nearest bottle that the arm can reach is not too near for depth.
+        Body::Car => level_at(0.15, 0.3),
+        Body::Dog => level_at(0.25, 0.33),
     }
 }
 
@@ -127,8 +129,8 @@ fn car() -> Mesh {
     for y in [-0.45, 0.45] {
         mesh.ellipsoid([0.0, y, 0.24], [0.13, 0.05, 0.24], DARK);
     }
-    mesh.block([0.31, 0.34], [-0.02, 0.02], [0.7, 0.86], DARK);
-    mesh.block([0.3, 0.35], [-0.08, 0.08], [0.86, 0.97], DARK);
+    mesh.block([0.18, 0.2], [-0.02, 0.02], [0.7, 0.78], DARK);
+    mesh.block([0.17, 0.21], [-0.08, 0.08], [0.78, 0.89], DARK);
     mesh
 }
 

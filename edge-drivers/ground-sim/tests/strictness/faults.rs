@@ -133,7 +133,7 @@ fn a_fault_that_cannot_strike_the_robot_is_an_error() {
         (
             GroundRobot::Dog,
             scheduled("slip", ""),
-            "the dog, which has no arm",
+            "the dog: it has no arm",
         ),
         (GroundRobot::Car, no_laser, "has no laser"),
         (

@@ -23,8 +23,8 @@ fn the_camera_shows_the_top_of_a_bottle_that_is_in_reach() {
     let world = bottle(0.55, 0.0);
     let shot = renderer(Body::Car, &world).shoot(Duration::ZERO, &moment(&Rig::car(&world)));
     let [_, top, _, bottom] = shot.boxes[0].box_px;
-    // 0.03 m below the lens and 0.3 m from it, with a focal length of 200 pixels.
-    assert_near(top.into(), 160.0, 2.0);
+    // Its top is level with the lens.
+    assert_near(top.into(), 140.0, 2.0);
     assert_eq!(bottom, 280.0);
 }
 
@@ -36,8 +36,8 @@ fn a_load_is_drawn_where_it_is() {
     let shot = renderer.shoot(Duration::ZERO, &moment(&rig));
     let [left, _, right, bottom] = shot.boxes[0].box_px;
     assert_near(f64::from(left + right) / 2.0, 200.0, 2.0);
-    // Its underside is 0.07 m above the lens, and reaches to 0.49 m from it.
-    assert_near(bottom.into(), 111.0, 2.0);
+    // Its underside is 0.1 m above the lens and up to 0.59 m from it, at a focal length of 200.
+    assert_near(bottom.into(), 106.0, 2.0);
 }
 
 #[test]

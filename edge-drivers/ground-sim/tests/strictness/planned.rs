@@ -42,7 +42,8 @@ fn what_stands_within_reach_is_picked_up_and_put_down() {
             let mut rig = Rig::car(&(object(name, centre.into(), size) + "movable = true"));
             let seen = Block {
                 name: name.to_owned(),
-                centre: centre + seen_error_m,
+                // The planner promises nothing for what it takes to be out of reach.
+                centre: (centre + seen_error_m).with_x((x + seen_error_m.x).clamp(0.4, 0.7)),
                 size_m: size.into(),
             };
             let case = format!("{name} at {centre}, seen {seen_error_m} off");

@@ -140,7 +140,7 @@ fn the_camera_publishes_colour_depth_and_its_lens() {
     let row = depth.data[70 * 400..71 * 400].chunks(2);
     let mut millimetres: Vec<_> = row.map(|b| u16::from_le_bytes([b[0], b[1]])).collect();
     millimetres.sort_unstable();
-    assert_near(millimetres[100].into(), 1750.0, 10.0);
+    assert_near(millimetres[100].into(), 1850.0, 10.0);
 }
 
 #[test]

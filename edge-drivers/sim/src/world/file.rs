@@ -89,7 +89,10 @@ impl World {
         };
         let from_toml = |error: toml::de::Error| {
             let offset = error.span().map_or(0, |span| span.start);
-            invalid(offset, error.message().to_owned())
+            invalid(
+                offset,
+                error.message().replace("expected f64", "expected a number"),
+            )
         };
         let document = DeValue::Table(DeTable::parse(text).map_err(from_toml)?.into_inner());
         let world: Self = toml::from_str(text).map_err(from_toml)?;
