@@ -3,7 +3,6 @@
 UUID = "unique_identifier_msgs/UUID goal_id"
 TIME = "builtin_interfaces/Time"
 DURATION = "builtin_interfaces/Duration"
-POINT = "trajectory_msgs/JointTrajectoryPoint"
 
 FIELDS = {
     "control_msgs/GripperCommand": "float64 position, float64 max_effort",
@@ -14,23 +13,6 @@ FIELDS = {
     "control_msgs/ParallelGripperCommand_Result": """
         sensor_msgs/JointState state, bool stalled, bool reached_goal""",
     "control_msgs/ParallelGripperCommand_Feedback": "sensor_msgs/JointState state",
-    "control_msgs/JointTolerance": """
-        string name, float64 position, float64 velocity, float64 acceleration""",
-    "control_msgs/JointComponentTolerance": """
-        string joint_name, uint16 component,
-        float64 position, float64 velocity, float64 acceleration""",
-    "control_msgs/FollowJointTrajectory_Goal": f"""
-        trajectory_msgs/JointTrajectory trajectory,
-        trajectory_msgs/MultiDOFJointTrajectory multi_dof_trajectory,
-        JointTolerance[] path_tolerance,
-        JointComponentTolerance[] component_path_tolerance,
-        JointTolerance[] goal_tolerance,
-        JointComponentTolerance[] component_goal_tolerance,
-        {DURATION} goal_time_tolerance""",
-    "control_msgs/FollowJointTrajectory_Result": "int32 error_code, string error_string",
-    "control_msgs/FollowJointTrajectory_Feedback": f"""
-        std_msgs/Header header, string[] joint_names,
-        {POINT} desired, {POINT} actual, {POINT} error""",
     "nav2_msgs/NavigateToPose_Goal": """
         geometry_msgs/PoseStamped pose, string behavior_tree""",
     "nav2_msgs/NavigateToPose_Result": "uint16 error_code, string error_msg",

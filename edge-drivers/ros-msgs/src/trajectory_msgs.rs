@@ -1,5 +1,4 @@
 use crate::builtin_interfaces::Duration;
-use crate::geometry_msgs::{Transform, Twist};
 use crate::std_msgs::Header;
 
 messages! {
@@ -15,18 +14,5 @@ messages! {
         header: Header,
         joint_names: Vec<String>,
         points: Vec<JointTrajectoryPoint>,
-    }
-
-    "trajectory_msgs/msg/MultiDOFJointTrajectoryPoint" => MultiDOFJointTrajectoryPoint {
-        transforms: Vec<Transform>,
-        velocities: Vec<Twist>,
-        accelerations: Vec<Twist>,
-        time_from_start: Duration,
-    }
-
-    "trajectory_msgs/msg/MultiDOFJointTrajectory" => MultiDOFJointTrajectory {
-        header: Header,
-        joint_names: Vec<String>,
-        points: Vec<MultiDOFJointTrajectoryPoint>,
     }
 }
