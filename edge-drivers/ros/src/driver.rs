@@ -186,6 +186,7 @@ impl Driver for GroundDriver {
             self.estimate.heard_at(),
             self.transforms.heard_at(),
             self.gauges.heard_at(),
+            self.takeover.heard_at(),
             laser.and_then(|laser| laser.feed.heard_at),
             arm.and_then(Arm::heard_at),
         ];

@@ -21,6 +21,9 @@ const QUEUE: usize = 64;
 /// After this long without `/clock`, nobody is publishing it.
 const CLOCK_LIFETIME: Duration = Duration::from_secs(1);
 
+const LATE: &str = "is stale: its messages arrive late, by their stamps. Relieve the network, \
+                    publish a simulator's /clock, or restart leo if the robot has restarted";
+
 enum Source {
     Odometry(Feed<Odometry>),
     Go2(Feed<SportModeState>),
@@ -59,7 +62,7 @@ impl Estimate {
             flaw: None,
             odom_frame: config.odom_frame.to_string(),
             base_frame: config.base_frame.to_string(),
-            map_frame: config.world_frame.as_deref().map(String::from),
+            map_frame: config.map_frame().map(String::from),
             world_from_steady: None,
             localisation_jumps: 0,
             fix: None,
@@ -121,7 +124,7 @@ impl Estimate {
                 self.flaw = Some("is stale: its stamps do not advance");
                 continue;
             };
-            self.flaw = Some("is stale: its messages arrive late, by their stamps");
+            self.flaw = Some(LATE);
             if reading.stamp_s == 0.0 {
                 reading.stamp_s = at.as_secs_f64();
             }
@@ -169,7 +172,7 @@ impl Estimate {
     }
 
     fn map_frame(&self) -> Option<&str> {
-        let frame = self.map_frame.as_deref().map(frame_name);
+        let frame = self.map_frame.as_deref();
         frame.filter(|frame| *frame != self.odom_frame)
     }
 
@@ -185,10 +188,10 @@ impl Estimate {
     }
 
     pub fn heard_at(&self) -> Option<RobotTime> {
-        match &self.source {
+        self.clock_topic.heard_at.max(match &self.source {
             Source::Odometry(feed) => feed.heard_at,
             Source::Go2(feed) => feed.heard_at,
-        }
+        })
     }
 
     /// What the base's own clock reads: a simulator's `/clock`, or else by the odometry's stamps.

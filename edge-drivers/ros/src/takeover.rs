@@ -147,6 +147,10 @@ impl Takeover {
         self.estop_is_on || states.iter().any(|state| state.data)
     }
 
+    pub fn heard_at(&self) -> Option<RobotTime> {
+        self.estop.as_ref()?.heard_at
+    }
+
     pub fn hand_back(&mut self) {
         self.by = self.cause;
     }

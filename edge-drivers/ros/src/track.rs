@@ -84,6 +84,7 @@ impl Planar {
 impl std::ops::Mul for Planar {
     type Output = Self;
 
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "turns compose by adding")]
     fn mul(self, inner: Self) -> Self {
         Self {
             position: self.point(inner.position),

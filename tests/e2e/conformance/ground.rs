@@ -3,9 +3,6 @@
 use super::robot::*;
 use crate::support::*;
 
-const BOTTLE: &str = "[[object]]\nname = 'bottle'\nposition = [1.6, 0.4, 0.15]\nsize = [0.08, 0.08, 0.3]\nmovable = true\n";
-const GRIPPERS: [&str; 3] = ["trajectory", "position", "action"];
-
 fn joints(truth: &Value) -> Vec<f64> {
     serde_json::from_value(truth["joints"].clone()).unwrap()
 }
@@ -18,12 +15,32 @@ fn gap(a: &Value, b: &Value) -> f64 {
     gaps.fold(0.0, f64::max)
 }
 
-fn at_the_bottle(gripper: &str, speed: &str) -> Trial {
-    let world = format!("gripper = '{gripper}'\n{BOTTLE}");
+/// The car, told to pick up the bottle before it. `more` goes on with the bottle's table.
+fn grasping(gripper: &str, more: &str, speed: &str) -> Trial {
+    let bottle =
+        "name = 'bottle'\nposition = [0.6, 0, 0.15]\nsize = [0.08, 0.08, 0.3]\nmovable = true";
+    let world = format!("gripper = '{gripper}'\n[[object]]\n{bottle}\n{more}");
     let mut trial = Robot::Car.start(Site::new(), &world, speed, None);
-    trial.run.order("/object_detection");
-    trial.run.order("/go_to object=bottle relation=pick_up");
+    trial.run.say("/arm_grasp action=grasp object=bottle");
     trial
+}
+
+#[test]
+fn speed_builds_up_and_falls_off_within_the_limit() {
+    for robot in [Robot::Car, Robot::Go2] {
+        let site = Site::new().with("robot.toml", "[limits]\nacceleration_m_s2 = 0.2");
+        let mut trial = robot.start(site, "", FAST, None);
+        trial.send_to([6.0, 2.0], 90.0);
+        trial.ends("done");
+        let truth = trial.site.truth();
+        let speeds_m_s: Vec<_> = truth.iter().map(|line| number(line, "speed_m_s")).collect();
+        // Over a second, which evens out the wheels' noise and a dog's first step.
+        let changes = speeds_m_s
+            .windows(11)
+            .map(|second| (second[10] - second[0]).abs());
+        let most_m_s2 = changes.fold(0.0, f64::max);
+        assert!((0.15..0.25).contains(&most_m_s2), "{robot:?}: {most_m_s2}");
+    }
 }
 
 #[test]
@@ -37,7 +54,8 @@ fn an_emergency_stop_ends_the_task_and_its_release_starts_nothing() {
         );
         trial.send_to([10.0, 0.0], 0.0);
         trial.assert_moving_before(8.0);
-        assert_says(&trial.ends("stopped"), "emergency stop");
+        trial.run.next("safety", "emergency stop");
+        trial.ends("failed");
         trial.assert_at_rest(9.0..13.0);
 
         trial.run.say("resume");
@@ -78,9 +96,8 @@ fn after_an_odometry_reset_a_place_is_still_where_it_was() {
 
 #[test]
 fn each_kind_of_gripper_keeps_the_bottle_through_a_stop_in_mid_swing() {
-    for gripper in GRIPPERS {
-        let mut trial = at_the_bottle(gripper, "2");
-        trial.run.say("/arm_grasp action=grasp object=bottle");
+    for_each_gripper(|gripper| {
+        let mut trial = grasping(gripper, "", "1");
         let height_m = |truth: &Value| truth["objects"]["bottle"][2].as_f64().unwrap();
         trial.site.wait_for_truth(|truth| height_m(truth) > 0.17);
         trial.run.say("stop");
@@ -105,7 +122,57 @@ fn each_kind_of_gripper_keeps_the_bottle_through_a_stop_in_mid_swing() {
                 && last["collisions"] == 0,
             "{last}"
         );
-    }
+    });
+}
+
+#[test]
+fn closing_on_air_is_a_failure_with_each_kind_of_gripper() {
+    for_each_gripper(|gripper| {
+        let mut trial = grasping(
+            gripper,
+            "walk = { path = [[0.6, 9]], speed_m_s = 0.07 }",
+            FAST,
+        );
+        assert_says(&trial.ends("failed"), "closed on air");
+        assert!(
+            trial
+                .site
+                .truth()
+                .iter()
+                .all(|line| line["holding"].is_null())
+        );
+    });
+}
+
+#[test]
+fn a_bottle_that_slips_out_is_not_reported_as_held() {
+    for_each_gripper(|gripper| {
+        let mut trial = grasping(gripper, &fault(0.0, "slip", ""), FAST);
+        assert_says(&trial.ends("failed"), "slipped");
+        let was_held = trial
+            .site
+            .truth()
+            .iter()
+            .any(|line| line["holding"] == "bottle");
+        assert!(was_held && trial.site.let_pass(0.2)["holding"].is_null());
+    });
+}
+
+#[test]
+fn joint_states_that_stop_end_a_grasp_and_are_named() {
+    let mut trial = grasping(
+        "trajectory",
+        &fault(3.0, "joints_stale", "seconds = 60"),
+        FAST,
+    );
+    assert_says(&trial.ends("failed"), "/joint_states");
+    let lines = trial.truth_during(4.6..6.0);
+    assert!(
+        lines
+            .iter()
+            .all(|line| gap(line, &lines[0]) < 0.005 && line["collisions"] == 0),
+        "{lines:?}"
+    );
 }
 
 #[test]

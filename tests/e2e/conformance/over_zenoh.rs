@@ -17,6 +17,8 @@ const MOBILE_ARM: &str = include_str!("../../../config/mobile-arm.toml");
 const GO2: &str = include_str!("../../../config/go2.toml");
 const URDF: &str = include_str!("../../../config/arms/simulated.urdf");
 const WAIVED: &str = "[ros]\nwaive_watchdog_check = true\n";
+const SPOTTER: &str = "[detector]\nmodel = 'spotter.pt'";
+const BIG_BALL: DVec3 = DVec3::new(1.0, 0.3, 0.15);
 
 struct Outside {
     simulator: Child,
@@ -174,29 +176,70 @@ fn a_go2_gets_up_passes_its_watchdog_check_walks_and_lies_down() {
     assert_eq!(trial.site.let_pass(0.5)["posture"], "lying");
 }
 
+fn red_ball(at: DVec3, size_m: f64) -> String {
+    let size = DVec3::splat(size_m);
+    format!(
+        "[[object]]\nname = 'ball'\nposition = {at}\nsize = {size}\ncolour = [255, 0, 0]\nmovable = true"
+    )
+}
+
+#[track_caller]
+fn assert_sees_the_big_ball(run: &mut Run) {
+    let seen = run.order("/object_detection");
+    let found = seen["data"]["objects"].as_array().unwrap();
+    // This detector boxes patches of the ball, so each must lie on it.
+    let is_on_it = |patch: &Value| {
+        let at: DVec3 = serde_json::from_value(patch["position"].clone()).unwrap();
+        patch["name"] == "red ball" && (at - BIG_BALL).abs().max_element() < 0.2
+    };
+    assert!(!found.is_empty() && found.iter().all(is_on_it), "{seen}");
+}
+
 #[test]
 fn a_detector_places_a_ball_through_raw_and_compressed_camera_topics() {
-    let ball = DVec3::new(1.0, 0.3, 0.15);
-    let world = format!(
-        "[[object]]\nname = 'ball'\nposition = {ball}\nsize = [0.3, 0.3, 0.3]\ncolour = [255, 0, 0]"
-    );
     for topic in ["image_raw", "image_raw/compressed"] {
+        let changes = format!("[ros.camera]\ntopic = 'camera/color/{topic}'\n{SPOTTER}");
+        let outside = Outside::start(Robot::Car, &red_ball(BIG_BALL, 0.3), MOBILE_ARM, &changes);
+        assert_sees_the_big_ball(&mut outside.connect().run);
+    }
+}
+
+/// The car lends its camera to an aircraft that stands at the same pose.
+#[test]
+fn an_aircraft_sees_through_a_ros_camera() {
+    let world = red_ball(BIG_BALL, 0.3);
+    let outside = Outside::start(Robot::Car, &world, "[ros.camera]", SPOTTER);
+    let aircraft = Aircraft::start(&Site::new(), &[]);
+    let mut command = outside
+        .site
+        .run_command(Some(&unasked()), &["--mavlink", &aircraft.address]);
+    assert_sees_the_big_ball(&mut outside.site.spawn(&mut command));
+}
+
+#[test]
+fn each_kind_of_gripper_picks_up_what_the_camera_topics_show() {
+    for_each_gripper(|gripper| {
+        let ball = red_ball(DVec3::new(0.65, 0.1, 0.03), 0.06);
+        let world = format!("[ground]\ngripper = '{gripper}'\n{ball}");
         let changes = format!(
-            "[ros.camera]\ntopic = 'camera/color/{topic}'\n[detector]\nmodel = 'spotter.pt'"
+            "ros.gripper.kind = '{gripper}'\narm.speed_share = 1\n{SPOTTER}\ninput_size_px = 224"
         );
         let outside = Outside::start(Robot::Car, &world, MOBILE_ARM, &changes);
-        let seen = outside.connect().run.order("/object_detection");
-        let found = &seen["data"]["objects"][0];
-        assert_eq!(found["name"], "red ball", "{seen}");
-        let at: DVec3 = serde_json::from_value(found["position"].clone()).unwrap();
-        assert!(at.distance(ball) < 0.2, "{seen}");
-    }
+        let mut trial = outside.connect();
+        trial.run.order("/arm_grasp action=grasp");
+        trial.run.finish();
+        let last = outside.site.let_pass(1.0);
+        assert!(
+            last["holding"] == "ball" && last["collisions"] == 0,
+            "{last}"
+        );
+    });
 }
 
 #[test]
 fn with_no_laser_a_crate_in_the_depth_topic_is_driven_around() {
     let world = "[ground]\nlaser = false\n[[object]]\nname = 'crate'\nposition = [1.6, 0, 0.25]\nsize = [0.4, 0.5, 0.5]";
-    let changes = format!("{WAIVED}scan_topic = false\n[detector]\nmodel = 'spotter.pt'");
+    let changes = format!("{WAIVED}scan_topic = false\n{SPOTTER}");
     let outside = Outside::start(Robot::Car, world, MOBILE_ARM, &changes);
     let mut trial = outside.connect();
     trial.send_to([6.0, 0.0], 0.0);

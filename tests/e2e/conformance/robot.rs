@@ -83,6 +83,16 @@ pub fn unasked() -> Planner {
     Planner::scripted(&[Turn::Status(500)])
 }
 
+/// Side by side, as these run in real time.
+pub fn for_each_gripper(case: fn(&str)) {
+    std::thread::scope(|scope| {
+        for gripper in ["trajectory", "position", "action"] {
+            let thread = std::thread::Builder::new().name(gripper.into());
+            thread.spawn_scoped(scope, move || case(gripper)).unwrap();
+        }
+    });
+}
+
 pub fn number(line: &Value, key: &str) -> f64 {
     line[key]
         .as_f64()

@@ -178,3 +178,26 @@ fn a_mount_turns_the_way_that_its_fields_say() {
         );
     }
 }
+
+#[test]
+fn a_mount_survives_being_a_transform_even_when_it_looks_straight_down() {
+    for (pan_deg, tilt_deg, roll_deg) in [
+        (30.0, 15.0, -5.0),
+        (-170.0, -40.0, 180.0),
+        (45.0, 90.0, 10.0),
+    ] {
+        let mount = Mount {
+            position_m: DVec3::new(0.1, -0.2, 0.3),
+            pan_deg,
+            tilt_deg,
+            roll_deg,
+        };
+        let found = Mount::from_transform(mount.body_from_camera());
+        assert!(
+            found
+                .body_from_camera()
+                .abs_diff_eq(mount.body_from_camera(), 1e-6),
+            "{found:?}"
+        );
+    }
+}

@@ -8,6 +8,7 @@ use leo_ros_bridge::{BridgeConfig, Distro};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use crate::transforms::frame_name;
 pub use parts::GripperKind;
 use parts::{ArmConfig, Go2Config, Nav2Config};
 pub(crate) use parts::{CameraConfig, GripperConfig};
@@ -76,7 +77,7 @@ pub struct RosConfig {
     pub(crate) tf_topic: Name,
     pub(crate) tf_static_topic: Name,
 
-    pub(crate) world_frame: Option<Label>,
+    world_frame: Option<Label>,
     /// These two stand in for what the odometry's messages do not name.
     pub(crate) odom_frame: Label,
     pub(crate) base_frame: Label,
@@ -197,6 +198,12 @@ impl RosConfig {
             localhost_only: self.localhost_only,
             interface: self.interface.clone(),
         }
+    }
+
+    /// The world's frame, where that outlasts a restart as the odometry's does not.
+    pub fn map_frame(&self) -> Option<&str> {
+        let frame = self.world_frame.as_deref().map(frame_name);
+        frame.filter(|frame| *frame != frame_name(&self.odom_frame))
     }
 
     pub fn uses_nav2(&self) -> bool {

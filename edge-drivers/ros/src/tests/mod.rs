@@ -5,6 +5,7 @@
 mod arm;
 mod camera;
 mod config;
+mod damage;
 mod go2;
 mod laser;
 mod nav2;
