@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 use glam::{DAffine3, DQuat, DVec2, DVec3, Vec3Swizzles};
 
-use crate::clearance::{Hazard, Rule, Scene};
+use crate::clearance::{Hazard, PLAN_MARGIN_M, Rule, Scene};
 use crate::grip::{Held, SEEN_ERROR_M};
 use crate::inverse::Target;
 use crate::route::{Router, moves, reversed};
@@ -53,12 +53,15 @@ impl Arm {
             !(is_it && matches!(other.hazard, Hazard::Thing(_)))
         });
         let object = stood_on_floor(object, workspace);
-        let found = self.grasp_targets(&object, workspace).find_map(|target| {
-            let solutions = self.chain.solutions(&target, from).into_iter();
-            solutions
-                .filter(|at| self.fits_across(at, &object, workspace))
-                .find_map(|at| self.grasp_at(&router, &scene, from, &at, &object))
-        });
+        let attempt = |to_pass: &Block| {
+            self.grasp_targets(&object, workspace).find_map(|target| {
+                let solutions = self.chain.solutions(&target, from).into_iter();
+                solutions
+                    .filter(|at| self.fits_across(at, &object, workspace))
+                    .find_map(|at| self.grasp_at(&router, &scene, from, &at, &object, to_pass))
+            })
+        };
+        let found = object.with_and_without_berth().iter().find_map(attempt);
         found.ok_or_else(|| router.failure())
     }
 
@@ -132,6 +135,7 @@ impl Arm {
             .is_ok()
     }
 
+    /// `to_pass` is the object as the hand should treat it on the way there.
     fn grasp_at(
         &self,
         router: &Router,
@@ -139,6 +143,7 @@ impl Arm {
         from: &Joints,
         at: &Joints,
         object: &Block,
+        to_pass: &Block,
     ) -> Option<Grasp> {
         if !self.spares_the_palm(at, object, router.workspace) {
             return None;
@@ -147,6 +152,14 @@ impl Arm {
         router.passes(around.check_position(at))?;
         let (waiting, approach) = reversed(at, self.way_out(router, at, object)?)?;
         router.follow(&around, &waiting, &approach)?;
+        let alone = Scene {
+            world_from_body: scene.world_from_body,
+            ..Scene::empty(self, PLAN_MARGIN_M)
+        };
+        alone
+            .with(to_pass, Rule::Everything)
+            .check_position(&waiting)
+            .ok()?;
 
         let body_from_tool = self.body_from_tool(at);
         let world_from_tool = scene.world_from_body * body_from_tool;
@@ -168,7 +181,7 @@ impl Arm {
             router.follow(&laden, at, &lift).map(|()| lift)
         })?;
         let lifted = *lift.last()?;
-        let reach = router.set_out(&scene.with(object, Rule::Everything), from, &waiting)?;
+        let reach = router.set_out(&scene.with(to_pass, Rule::Everything), from, &waiting)?;
         let carrying = (self.carrying_position(&shape, &router.rest_near(&lifted)))
             .inspect_err(|contact| router.obstructed(|| format!("at rest, {contact}")))
             .ok()?;

@@ -82,8 +82,11 @@ impl Arm {
         router.follow(&scene.with(&standing, Rule::BetweenFingers), at, &retreat)?;
         let clear = *retreat.last()?;
         let reach = router.route(&laden, from, &above)?;
-        let beside = scene.with(&standing, Rule::Everything);
-        let home = router.route(&beside, &clear, &router.rest_near(&clear))?;
+        let rest = router.rest_near(&clear);
+        let home = standing
+            .with_and_without_berth()
+            .iter()
+            .find_map(|thing| router.route(&scene.with(thing, Rule::Everything), &clear, &rest))?;
 
         let mut steps: Vec<_> = moves([reach, descent].concat()).collect();
         steps.push(ArmStep::Open);

@@ -2,6 +2,8 @@
 
 use glam::{DAffine3, DVec3, Vec3Swizzles};
 
+use crate::grip::SEEN_ERROR_M;
+
 /// A box whose sides lie along the world's axes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
@@ -23,6 +25,15 @@ pub struct Workspace {
 impl Block {
     pub(crate) fn is_finite(&self) -> bool {
         self.centre.is_finite() && self.size_m.is_finite()
+    }
+
+    /// The thing being handled may not be quite where it seems, so the hand swings wide if it can.
+    pub(crate) fn with_and_without_berth(&self) -> [Self; 2] {
+        let wide = Self {
+            size_m: self.size_m + SEEN_ERROR_M,
+            ..self.clone()
+        };
+        [wide, self.clone()]
     }
 
     pub(crate) fn solid(&self) -> Solid {
