@@ -127,6 +127,9 @@ pub struct ModelConfig {
     pub context_tokens: Option<usize>,
     #[serde(deserialize_with = "some_whole::<1, 1024, _, _>")]
     pub threads: Option<usize>,
+    /// How long one reply may take before the cloud takes over.
+    #[serde(deserialize_with = "some_positive::<3600, _>")]
+    pub deadline_s: Option<f64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -138,6 +141,14 @@ pub struct CloudConfig {
     pub api_key_env: Option<String>,
     #[serde(default, deserialize_with = "some_whole::<1024, 10_000_000, _, _>")]
     pub context_tokens: Option<usize>,
+    pub provider: Option<leo_cloud::Provider>,
+    #[serde(default)]
+    pub thinking: bool,
+    /// These two say how long a reply may keep silent before the onboard model takes over.
+    #[serde(default, deserialize_with = "some_positive::<3600, _>")]
+    pub first_token_s: Option<f64>,
+    #[serde(default, deserialize_with = "some_positive::<3600, _>")]
+    pub stall_s: Option<f64>,
 }
 
 #[derive(Debug, Default, Deserialize)]

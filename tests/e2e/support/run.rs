@@ -105,7 +105,9 @@ impl Site {
             command.args(["--planner", "cloud"]);
             command
                 .env("OPENAI_BASE_URL", planner.url())
-                .env("OPENAI_MODEL", "scripted");
+                .env("OPENAI_MODEL", "scripted")
+                // No onboard model stands by for a scripted planner.
+                .env("HF_HUB_CACHE", self.path("no-models"));
         }
         command
     }

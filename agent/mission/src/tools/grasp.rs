@@ -174,7 +174,7 @@ impl Hand {
             Ok(result) if context.status().dry_run => Ok(result),
             Ok(_) => self.confirm(&load, context),
             Err(error @ ToolError::Motion(Failure::Aborted(_)))
-                if !state(context)?.is_gripping() =>
+                if state(context).is_ok_and(|state| !state.is_gripping()) =>
             {
                 self.withdraw(context).await;
                 Err(format!("{error} Nothing is held. Look again, and go_to it anew.").into())

@@ -120,8 +120,7 @@ fn its_whole_body_keeps_within_the_fence_and_away_from_people() {
         "stays on the ground",
     );
     let person = wall([2.5, 0.0], [0.4, 0.4]);
-    floor.people.push(person);
-    floor.tick();
+    floor.add_person(person);
     assert_fails(
         floor.perform(to(1.56, 0.0, 0.0)),
         "within 0.4 m of person-1",
@@ -139,8 +138,7 @@ fn its_whole_body_keeps_within_the_fence_and_away_from_people() {
 fn it_may_leave_someone_who_has_come_too_near_but_never_gets_nearer() {
     let mut floor = Floor::among(&[]);
     let person = wall([0.7, 0.0], [0.4, 0.4]);
-    floor.people.push(person);
-    floor.tick();
+    floor.add_person(person);
     floor.perform(to(3.0, 0.0, 0.0)).unwrap();
     let gaps_m = floor
         .track
@@ -229,4 +227,14 @@ fn it_waits_for_whoever_is_about_to_cross_its_way() {
         floor.finish().unwrap();
         assert!(floor.least_gap_m >= 0.3, "{start_y}: {}", floor.least_gap_m);
     }
+}
+
+#[test]
+fn a_person_whom_the_laser_shows_to_have_gone_is_no_longer_in_the_way() {
+    let mut floor = Floor::among(&[]);
+    floor.add_person(wall([2.0, 0.0], [0.4, 0.4]));
+    assert_fails(floor.perform(straight(1.5, 0.0, 0.0)), "person-1");
+    floor.world().walls.clear();
+    floor.wait(0.5);
+    floor.perform(straight(1.5, 0.0, 0.0)).unwrap();
 }

@@ -289,6 +289,12 @@ impl Floor {
         });
     }
 
+    pub fn add_person(&mut self, person: Wall) {
+        self.world().walls.push(person);
+        self.people.push(person);
+        self.wait(0.2);
+    }
+
     pub fn wait(&mut self, seconds: f64) {
         (0..(seconds / TICK.as_secs_f64()).round() as u32).for_each(|_| self.tick());
     }

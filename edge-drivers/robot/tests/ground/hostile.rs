@@ -43,8 +43,7 @@ fn no_order_takes_it_past_a_limit_and_every_arrival_is_real() {
             ..car()
         };
         let mut floor = Floor::new(limits, chassis, &walls);
-        floor.people.push(person);
-        floor.tick();
+        floor.add_person(person);
         for _ in 0..8 {
             let yaw_deg = [
                 floor.world().pose.yaw_deg,

@@ -10,8 +10,8 @@ use crate::RobotTime;
 use crate::ground::Scan;
 
 const TILE_M: f64 = 1.0;
-/// A hit this near a known point is that point.
-const SAME_POINT_M: f64 = 0.04;
+/// A hit this near a known point is that point. More would round off corners.
+const SAME_POINT_M: f64 = 0.02;
 /// Further hits are smeared by the error in the robot's heading.
 const RANGE_M: f64 = 10.0;
 /// Half a degree each.
@@ -22,6 +22,7 @@ const RAY_GAP_BEARINGS: usize = 5;
 const PASSED_M: f64 = 0.08;
 /// What is this near counts as seen: the sensors may be unable to see it again from here.
 pub(super) const CLOSE_BY_M: f64 = 1.5;
+const LEGS_SEEN_M: f64 = 4.0;
 const MISSES_TO_CLEAR: u8 = 2;
 /// Some 10,000 m² with walls in every one. Beyond that, the furthest are forgotten.
 const MAX_TILES: usize = 10_000;
@@ -36,7 +37,8 @@ pub(super) struct Point {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Map {
     tiles: BTreeMap<(i32, i32), Vec<Point>>,
-    last_sweep: Option<Sweep>,
+    /// With the place from which it was made.
+    last_sweep: Option<(DVec2, Sweep)>,
     pub movers: Movers,
 }
 
@@ -95,7 +97,7 @@ impl Map {
             point.misses < MISSES_TO_CLEAR
         });
         self.movers.observe(now, scan, &sweep);
-        self.last_sweep = Some(sweep);
+        self.last_sweep = Some((scan.origin, sweep));
         let in_range = |hit: &DVec2| hit.distance(scan.origin) <= RANGE_M;
         for at in scan.hits.iter().copied().filter(in_range) {
             if is_wanted(at) {
@@ -153,9 +155,17 @@ impl Map {
             .flat_map(|(_, tile)| tile)
     }
 
+    /// Whether the last scan's rays passed `point`, near enough to be too close for a leg to hide.
+    pub fn sees_past(&self, point: DVec2) -> bool {
+        self.last_sweep.as_ref().is_some_and(|(origin, sweep)| {
+            let range_m = point.distance(*origin);
+            range_m <= LEGS_SEEN_M && sweep.reach_m(point - *origin) > Some(range_m)
+        })
+    }
+
     /// Whether the last scan had rays in that direction.
     pub fn covers(&self, direction: DVec2) -> bool {
-        let reach_m = |sweep: &Sweep| sweep.reach_m(direction);
+        let reach_m = |(_, sweep): &(_, Sweep)| sweep.reach_m(direction);
         self.last_sweep.as_ref().and_then(reach_m).is_some()
     }
 }

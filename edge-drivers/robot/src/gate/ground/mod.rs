@@ -17,7 +17,7 @@ mod watchdog;
 
 use std::sync::Arc;
 
-use glam::{DAffine3, DQuat, DVec2};
+use glam::{DAffine3, DQuat, DVec2, DVec3};
 use leo_arm::{Arm, ArmStep, Block, Workspace};
 
 use self::arm_work::ArmWork;
@@ -37,6 +37,9 @@ const LEVEL_M: f64 = 0.1;
 const SAME_PLACE_M: f64 = 1e-3;
 /// How much longer than the straight line a way around things is reckoned to be.
 const DETOUR_SHARE: f64 = 1.5;
+/// What moves this near the base may be its own arm.
+const OWN_ARM_M: f64 = 0.6;
+const WALKER_M: DVec3 = DVec3::new(0.4, 0.4, 1.8);
 
 /// What a ground robot has, and how it is driven.
 #[derive(Clone, Debug, Default)]
@@ -137,12 +140,26 @@ impl Gate {
         Terrain::new(&self.limits, &self.obstacles, &self.ground.map)
     }
 
-    /// Things are left to whoever plans the move, as an arm is there to touch them.
+    /// Things are left to whoever plans the move, as an arm is there to touch them. Whatever
+    /// comes towards it from beyond its own reach is taken for a person.
     fn workspace(&self, pose: Pose) -> Workspace {
-        Workspace {
-            things: Vec::new(),
-            ..workspace(&self.limits, &self.obstacles, pose)
-        }
+        let mut workspace = workspace(&self.limits, &self.obstacles, pose);
+        workspace.things.clear();
+        let reach_m = self.limits.radius_m + OWN_ARM_M;
+        let lanes = self
+            .ground
+            .map
+            .laser
+            .movers
+            .lanes(self.ground.scanned_at.unwrap_or_default());
+        let others =
+            lanes.filter(|lane| lane.place_after(0.0).distance(pose.position.truncate()) > reach_m);
+        workspace.people.extend(others.map(|lane| Block {
+            name: "someone who comes near".into(),
+            centre: lane.place_after(1.0).extend(WALKER_M.z / 2.0),
+            size_m: WALKER_M,
+        }));
+        workspace
     }
 
     fn arm_and_state(&self, telemetry: &Telemetry) -> Result<(&Arm, ArmState), String> {

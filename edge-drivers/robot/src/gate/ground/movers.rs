@@ -38,6 +38,10 @@ pub(super) struct Lane {
 }
 
 impl Lane {
+    pub fn place_after(&self, seconds: f64) -> DVec2 {
+        self.from.lerp(self.to, seconds / FORESIGHT_S)
+    }
+
     pub fn distance_m(&self, point: DVec2) -> f64 {
         let along = self.to - self.from;
         let share = ((point - self.from).dot(along) / along.length_squared()).clamp(0.0, 1.0);

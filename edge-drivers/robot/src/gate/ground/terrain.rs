@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::DVec2;
 
-use super::map::{CLOSE_BY_M, Map};
+use super::map::{CLOSE_BY_M, Map, Point};
 use super::movers::Lane;
 use crate::gate::Obstacle;
 use crate::ground::Scan;
@@ -16,6 +16,8 @@ const SHORTEST_STRIDE_M: f64 = 0.02;
 const ROUNDING_M: f64 = 1e-6;
 /// The camera places things less well than the laser, and its box around a thing is what counts.
 const SAME_THING_M: f64 = 0.12;
+/// How far from their box a person's legs may be.
+const MISPLACED_M: f64 = 0.3;
 /// Longer than any fence is wide.
 const LONGEST_LEG_M: f64 = 250_000.0;
 
@@ -50,6 +52,22 @@ impl FloorMap {
         let map = Arc::make_mut(&mut self.depth);
         map.observe(now, scan, is_news);
         map.retain_near(body.centre, CLOSE_BY_M, |point| is_news(point.at));
+    }
+
+    /// The camera remembers people where they left its view. The laser can tell that they have
+    /// gone, as whoever is there, or whatever they sit on, stands on the floor.
+    fn shows_empty(&self, person: &Obstacle) -> bool {
+        let (centre, half_m) = (
+            person.centre.truncate(),
+            person.size_m.truncate().abs() / 2.0,
+        );
+        let reach_m = half_m.length() + MISPLACED_M;
+        let is_there = |point: &Point| outside_m(person, point.at) <= MISPLACED_M;
+        reach_m <= CLOSE_BY_M * 2.0
+            && [DVec2::ZERO, half_m, -half_m]
+                .iter()
+                .all(|offset| self.laser.sees_past(centre + *offset))
+            && !self.laser.near(centre, reach_m).any(is_there)
     }
 
     pub(super) fn lanes(&self, now: RobotTime) -> impl Iterator<Item = Lane> {
@@ -123,8 +141,10 @@ impl<'a> Terrain<'a> {
         let zones = fence
             .into_iter()
             .chain(limits.keep_out.iter().map(Edge::KeepOut));
-        let is_in_the_way =
-            |o: &&Obstacle| o.is_person || o.centre.z - o.size_m.z.abs() / 2.0 < limits.height_m;
+        let is_in_the_way = |o: &&Obstacle| match o.is_person {
+            true => !map.shows_empty(o),
+            false => o.centre.z - o.size_m.z.abs() / 2.0 < limits.height_m,
+        };
         let seen = obstacles.iter().filter(is_in_the_way).map(|obstacle| {
             let distance_m = match obstacle.is_person {
                 true => limits.person_distance_m,

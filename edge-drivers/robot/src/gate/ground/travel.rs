@@ -110,6 +110,10 @@ impl Travel {
             .trusting_since(trusted_since.unwrap_or_default());
         let terrain = known.clone().leaving(tick.here(), 0.0);
         if self.give_way.is_waiting() {
+            // The present path may be a way around the walker.
+            self.planning
+                .iter_mut()
+                .for_each(|planning| planning.is_needed = true);
             let ahead = tick.here()
                 + tick.fix.velocity_m_s.truncate().normalize_or_zero() * throttle.stopping_m();
             match terrain.first_under(0.0, tick.here(), ahead) {
@@ -239,9 +243,12 @@ impl Planning {
             return Ok(None);
         }
         let is_taken = known.check_point(goal).err();
-        // A robot that has got into a tight place must get out of it.
-        let is_wedged = self.no_way.is_some() && known.margin_m(tick.here()) < 2.0 * SPARE_M;
-        let spare_m = if is_wedged { SPARE_M / 4.0 } else { SPARE_M };
+        // Any way at all is better than none, and the robot may have come in by it.
+        let spare_m = if self.no_way.is_some() {
+            SPARE_M * 0.6
+        } else {
+            SPARE_M
+        };
         let terrain = known.leaving(tick.here(), spare_m);
         let outcome = match &mut self.search {
             _ if is_taken.is_some() => Outcome::NoWay,

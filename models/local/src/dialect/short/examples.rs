@@ -31,6 +31,8 @@ struct Line {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
+    /// Names a tool without which the example is left out.
+    Needs,
     State,
     Order,
     Call,
@@ -68,7 +70,11 @@ impl Examples {
                 .text
                 .split(';')
                 .filter_map(|call| Some(call.split_once('(')?.0));
-            line.kind != Kind::Call || names.all(|name| tools.offers(name.trim()))
+            match line.kind {
+                Kind::Needs => tools.offers(&line.text),
+                Kind::Call => names.all(|name| tools.offers(name.trim())),
+                _ => true,
+            }
         };
         let mut messages = Vec::new();
         let mut state = String::new();
@@ -76,6 +82,7 @@ impl Examples {
         for line in usable.flatten() {
             let text = line.text.clone();
             messages.push(match line.kind {
+                Kind::Needs => continue,
                 Kind::State => {
                     state = text;
                     continue;
@@ -115,6 +122,7 @@ fn parse(file: &str) -> Result<(Examples, Examples)> {
     for (number, line) in (1..).zip(file.lines().map(str::trim)) {
         let (label, text) = line.split_once(':').unwrap_or((line, ""));
         let kind = match label {
+            "needs" => Kind::Needs,
             "state" => Kind::State,
             "order" => Kind::Order,
             "call" => Kind::Call,
@@ -131,8 +139,8 @@ fn parse(file: &str) -> Result<(Examples, Examples)> {
             }
             comment if comment.starts_with('#') => continue,
             _ => bail!(
-                "{EXAMPLES_FILE}, line {number}: a line starts with state:, order:, call:, done:, \
-                 failed: or answer:"
+                "{EXAMPLES_FILE}, line {number}: a line starts with needs:, state:, order:, call:, \
+                 done:, failed: or answer:"
             ),
         };
         let text = text.trim().to_owned();
