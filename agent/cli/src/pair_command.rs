@@ -92,6 +92,12 @@ pub fn run(args: PairArgs) -> Result<()> {
                 "{name} is revoked. Each robot refuses it from the moment that a station on this \
                  machine reaches that robot."
             );
+            if keys::describe(&keys::station_key(home)).is_ok_and(|(own, _)| own == name) {
+                eprintln!(
+                    "That was this machine's own station. Make another with `leo pair station`, \
+                     and install it with --replace."
+                );
+            }
             remind_of_routers(&authority);
             Ok(())
         }
@@ -106,6 +112,7 @@ fn add(
     addresses: &[Address],
     is_json_client: bool,
 ) -> Result<()> {
+    keys::check_name(name)?;
     let is_first = !Authority::is_here(home);
     // The name on the command line is for the new key, even if it is also the user's.
     let founder = Some(user_name()).filter(|user| user != name);

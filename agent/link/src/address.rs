@@ -34,6 +34,12 @@ impl Address {
         self.tls == Some(true)
     }
 
+    pub(crate) fn is_every_interface(&self) -> bool {
+        self.host
+            .parse()
+            .is_ok_and(|ip: IpAddr| ip.is_unspecified())
+    }
+
     fn is_loopback(&self) -> bool {
         self.host == "localhost" || self.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }

@@ -146,10 +146,13 @@ impl Authority {
                 "a fleet has at most {MAX_MEMBERS} keys"
             )));
         }
-        if addresses.iter().any(|address| address.tls == Some(false)) {
-            return Err(LinkError::Refused(
-                "a paired address is not tcp/ but tls/".into(),
-            ));
+        let cannot_be_called = |address: &&Address| {
+            address.tls == Some(false) || address.port == 0 || address.is_every_interface()
+        };
+        if let Some(address) = addresses.iter().find(cannot_be_called) {
+            return Err(LinkError::Refused(format!(
+                "{address} will not do: give the HOST or HOST:PORT by which others call {name}"
+            )));
         }
         let addresses = addresses.iter().map(|address| address.settled(true));
         let addresses = addresses.collect::<Result<Vec<_>, _>>()?;

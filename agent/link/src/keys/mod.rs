@@ -81,7 +81,7 @@ pub fn install(home: &Path, file: &Path, replace: bool) -> Result<PathBuf, LinkE
 }
 
 /// Names go into Zenoh's keys and into file names.
-pub(crate) fn check_name(name: &str) -> Result<(), LinkError> {
+pub fn check_name(name: &str) -> Result<(), LinkError> {
     if name.is_empty() || plain_name(name) != name {
         return Err(LinkError::Refused(format!(
             "{name:?} will not do as a name: use up to {MAX_NAME_CHARS} letters, digits, - and _"

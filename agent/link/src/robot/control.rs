@@ -55,6 +55,10 @@ impl Controller {
             .is_some_and(|seat| seat.caller == *caller)
     }
 
+    pub fn is_free(&self) -> bool {
+        self.holder.is_none()
+    }
+
     fn asks(&self, caller: &Caller) -> bool {
         self.asker
             .as_ref()
@@ -152,6 +156,14 @@ impl Controller {
             }
         }
         Ok(())
+    }
+
+    /// Someone at the robot's own terminal has taken over from an operator who has gone.
+    pub fn stop_waiting(&mut self, now: Duration) {
+        self.abandoned = false;
+        if let Some(seat) = self.holder.take_if(|seat| !seat.is_present(now)) {
+            self.note(&seat.caller, "is out of reach, and no longer has control");
+        }
     }
 
     pub fn leave(&mut self, caller: &Caller) {

@@ -91,11 +91,12 @@ impl<T: Clone> Desk<T> {
             }
             self.stopped_at = now;
             // What follows the stop in a line, as in "stop and land", is an order like any other.
+            // But whoever only stops a robot must not become the operator on whom it relies.
             let is_whole = order != Order::Stop
                 && is_fresh
                 && !is_overtaken
                 && !caller.watch_only
-                && self.controller.claim(now, &caller).is_ok();
+                && (self.controller.holds(&caller) || self.controller.is_free());
             return Ok(Some(if is_whole { order } else { Order::Stop }));
         }
         if caller.watch_only {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::service::{MAX_PART_BYTES, Service};
+use super::reading::MAX_PART_BYTES;
+use super::service::Service;
 use crate::{Order, Refusal, VERSION, wire};
 
 #[derive(Default, Deserialize)]

@@ -36,7 +36,7 @@ pub(super) struct Log {
     tail: Mutex<Tail>,
     /// Held while writing.
     writing: Mutex<()>,
-    file: File,
+    file: Option<File>,
     earlier: Vec<(u64, PathBuf)>,
 }
 
@@ -96,16 +96,25 @@ impl Log {
         for (.., path) in earlier.drain(..earlier.len().saturating_sub(EARLIER_RUNS_KEPT)) {
             std::fs::remove_file(&path).map_err(files::failed("remove", &path))?;
         }
+        let path = folder.join(format!("{count}.{run:016x}.jsonl"));
         Ok(Self {
-            bounds,
-            tail: Mutex::default(),
-            writing: Mutex::default(),
-            file: files::open_private(&folder.join(format!("{count}.{run:016x}.jsonl")))?,
+            file: Some(files::open_private(&path)?),
             earlier: earlier
                 .into_iter()
                 .map(|(_, run, path)| (run, path))
                 .collect(),
+            ..Self::in_memory(bounds)
         })
+    }
+
+    pub fn in_memory(bounds: Bounds) -> Self {
+        Self {
+            bounds,
+            tail: Mutex::default(),
+            writing: Mutex::default(),
+            file: None,
+            earlier: Vec::new(),
+        }
     }
 
     /// Never touches the disk.
@@ -126,18 +135,19 @@ impl Log {
 
     pub fn has_unsaved(&self) -> bool {
         let tail = lock(&self.tail);
-        (tail.start()..tail.end.min(self.bounds.file_bytes)).contains(&tail.saved)
+        self.file.is_some()
+            && (tail.start()..tail.end.min(self.bounds.file_bytes)).contains(&tail.saved)
     }
 
     /// Blocks. Once the disk has fallen further behind than memory reaches, the file stays as it is.
     pub fn save(&self) -> io::Result<()> {
         let _writing = lock(&self.writing);
-        while self.has_unsaved() {
+        while let Some(file) = self.file.as_ref().filter(|_| self.has_unsaved()) {
             let tail = lock(&self.tail);
             let (offset, unsaved) = (tail.saved, tail.read(tail.saved, MAX_EVENT_BYTES));
             drop(tail);
             if !unsaved.follows_gap {
-                self.file.write_all_at(unsaved.lines.as_bytes(), offset)?;
+                file.write_all_at(unsaved.lines.as_bytes(), offset)?;
                 lock(&self.tail).saved = unsaved.next;
             }
         }
@@ -148,11 +158,15 @@ impl Log {
     pub fn read(&self, cursor: u64, max_bytes: usize) -> io::Result<Excerpt> {
         let tail = lock(&self.tail);
         let saved = tail.saved;
-        if cursor >= tail.start().min(saved) {
+        let Some(file) = self
+            .file
+            .as_ref()
+            .filter(|_| cursor < tail.start().min(saved))
+        else {
             return Ok(tail.read(cursor, max_bytes));
-        }
+        };
         drop(tail);
-        read_file(&self.file, cursor, saved, max_bytes)
+        read_file(file, cursor, saved, max_bytes)
     }
 
     pub fn earlier_runs(&self) -> Vec<u64> {
@@ -294,7 +308,11 @@ mod tests {
             let log = Log::create(folder.path(), run, SMALL).unwrap();
             log.push(&event("whole"));
             log.save().unwrap();
-            log.file.write_all_at(b"{\"type\":", log.end()).unwrap();
+            log.file
+                .as_ref()
+                .unwrap()
+                .write_all_at(b"{\"type\":", log.end())
+                .unwrap();
         }
         let log = Log::create(folder.path(), 1, SMALL).unwrap();
         assert_eq!(log.earlier_runs(), [3, 7, 5]);

@@ -4,17 +4,18 @@ mod control;
 mod desk;
 mod json;
 mod log;
+mod reading;
 mod service;
 #[cfg(test)]
 mod tests;
 
-use std::net::{IpAddr, Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use leo_events::Event;
+use leo_events::{Event, EventKind};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use zenoh::Session;
@@ -51,7 +52,8 @@ pub trait Host: Send + Sync + 'static {
     /// Something for the event stream, such as a change of control.
     fn note(&self, text: String);
 
-    /// Whether the operator whom the robot relies on, if there is one, is within reach.
+    /// Whether the operator whom the robot relies on, if there is one, is within reach. It may be
+    /// called from within [`RobotEnd::event`], and so must emit none.
     fn ground_link(&self, up: bool);
 
     /// Whether there is an operator who could answer a question.
@@ -97,7 +99,7 @@ pub struct RobotOptions {
 pub struct RobotEnd {
     name: String,
     run: u64,
-    berth: Berth,
+    berth: Option<Berth>,
     log: Arc<Log>,
     /// Ticks when there may be news for a station.
     changed: watch::Sender<()>,
@@ -146,9 +148,18 @@ impl RobotEnd {
         };
         let routers = routers.iter().map(settle).collect::<Result<_, _>>()?;
         let listen = listen.as_ref().map(settle).transpose()?;
-        let (berth, run) = (Berth::claim(&home, &name)?, rand::random());
+        let run = rand::random();
+        let on_disk = Berth::claim(&home, &name).and_then(|berth| {
+            let log = Log::create(&berth.folder, run, log::BOUNDS)?;
+            Ok((Some(berth), log))
+        });
+        // A full disk must not cut a robot off from its operator.
+        let (berth, log) = on_disk.unwrap_or_else(|cause| {
+            tracing::warn!("stations will get recent events only, and those on this machine need --connect: {cause}");
+            (None, Log::in_memory(log::BOUNDS))
+        });
         Ok(Arc::new(Self {
-            log: Arc::new(Log::create(&berth.folder, run, log::BOUNDS)?),
+            log: Arc::new(log),
             name,
             run,
             berth,
@@ -166,6 +177,11 @@ impl RobotEnd {
 
     /// Never blocks.
     pub fn event(&self, event: &Event) {
+        if matches!(event.kind, EventKind::Task { by: None, .. }) {
+            lock(&self.service)
+                .iter()
+                .for_each(|service| service.commanded_on_board());
+        }
         self.log.push(event);
         self.changed.send_replace(());
     }
@@ -233,11 +249,7 @@ impl RobotEnd {
                 service.host.note(text);
             }
             let mut address = address;
-            if address
-                .host
-                .parse()
-                .is_ok_and(|ip: IpAddr| ip.is_unspecified())
-            {
+            if address.is_every_interface() {
                 address.host = Ipv4Addr::LOCALHOST.to_string();
             }
             let local = LocalRobot {
@@ -245,8 +257,12 @@ impl RobotEnd {
                 key: self.key_path.clone(),
             };
             let (end, announced) = (Arc::clone(&self), local.clone());
-            let notice = tokio::task::spawn_blocking(move || end.berth.announce(&announced));
-            zenoh::Result::Ok((local, (token, notice.await??)))
+            let announce = move || end.berth.as_ref().map(|berth| berth.announce(&announced));
+            let notice = tokio::task::spawn_blocking(announce).await?;
+            if let Some(Err(cause)) = &notice {
+                tracing::warn!("stations on this machine need --connect: {cause}");
+            }
+            zenoh::Result::Ok((local, (token, notice)))
         };
         match outcome.await {
             Ok((local, _held_until_the_end)) => {

@@ -1,6 +1,7 @@
 //! Answers stations' requests.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -11,27 +12,27 @@ use zenoh::Session;
 use zenoh::liveliness::LivelinessToken;
 use zenoh::query::Query;
 
-use super::control::{Caller, Controller, SILENT_AFTER};
+use super::control::{Caller, Controller};
 use super::desk::{self, Arrival, Desk};
 use super::log::Log;
+use super::reading::{EXPECTED_BACK_FOR, MAX_PART_BYTES};
 use super::{Host, RobotEnd};
 use crate::keys::{self, Badge, Identity, Purpose, Role};
-use crate::wire::{self, Ask, Excerpt, Hello, News, Reply, ReportPart, Request, Sealed, encode};
-use crate::{Order, Refusal, StopState, VERSION, lock};
+use crate::wire::{self, Ask, Hello, Reply, Request, Sealed, encode};
+use crate::{Order, Refusal, VERSION, lock};
 
-/// How long a request for news waits for some, before it gets the status alone.
-const IDLE_PERIOD: Duration = Duration::from_secs(1);
-const BUSY_PERIOD: Duration = Duration::from_millis(200);
-/// A question outlasts a break in the link, as it would an operator's silence.
-const EXPECTED_BACK_FOR: Duration = Duration::from_secs(60);
-const MOVING_M_S: f32 = 0.1;
-/// Small enough that no answer keeps a slow link from the next for long.
-pub(super) const MAX_PART_BYTES: usize = 48 * 1024;
 /// Orders are not counted, so that readers cannot crowd out a stop.
 const MAX_READS_UNDER_WAY: usize = 256;
-const CATCH_UP_POLL: Duration = Duration::from_millis(20);
 
 type Acknowledgement = Shared<BoxFuture<'static, Result<(), Refusal>>>;
+
+/// Apart from the desk, whose lock is held while events are emitted.
+#[derive(Default)]
+struct GroundLink {
+    /// As the host last heard.
+    is_lost: bool,
+    is_commanded_on_board: bool,
+}
 
 pub(super) struct Service {
     pub host: Arc<dyn Host>,
@@ -40,17 +41,18 @@ pub(super) struct Service {
     pub key: String,
     instance: u64,
     started: Instant,
-    closed_at: OnceLock<Duration>,
-    log: Arc<Log>,
-    changed: watch::Sender<()>,
-    desk: Mutex<Desk<Acknowledgement>>,
+    pub closed_at: OnceLock<Duration>,
+    pub log: Arc<Log>,
+    pub changed: watch::Sender<()>,
+    pub desk: Mutex<Desk<Acknowledgement>>,
     /// When each reader last asked, and from where.
-    readers: Mutex<HashMap<Caller, (Duration, u64)>>,
-    /// Whether the ground link is up, and whether the robot is attended, as the host last heard.
-    told: Mutex<(bool, bool)>,
+    pub readers: Mutex<HashMap<Caller, (Duration, u64)>>,
+    ground_link: Mutex<GroundLink>,
+    /// As the host last heard.
+    attended: AtomicBool,
     reads: Semaphore,
     /// The report being sent. Its lock also keeps journals from being read many at a time.
-    report: tokio::sync::Mutex<Option<(u64, u64, String)>>,
+    pub report: tokio::sync::Mutex<Option<(u64, u64, String)>>,
 }
 
 impl Service {
@@ -59,14 +61,15 @@ impl Service {
             host,
             identity: end.identity.clone(),
             key: wire::robot_key(&end.name, end.run),
-            instance: end.berth.instance,
+            instance: end.berth.as_ref().map_or(end.run, |berth| berth.instance),
             started: Instant::now(),
             closed_at: OnceLock::new(),
             log: Arc::clone(&end.log),
             changed: end.changed.clone(),
             desk: Mutex::new(Desk::new()),
             readers: Mutex::default(),
-            told: Mutex::new((true, false)),
+            ground_link: Mutex::default(),
+            attended: AtomicBool::new(false),
             reads: Semaphore::new(MAX_READS_UNDER_WAY),
             report: tokio::sync::Mutex::default(),
         }
@@ -290,130 +293,38 @@ impl Service {
 
     /// Before the order that caused them, so that its questions find the robot attended.
     fn pass_on_notes(&self, controller: &mut Controller) {
+        let now = self.now();
+        let mut ground_link = lock(&self.ground_link);
+        if std::mem::take(&mut ground_link.is_commanded_on_board) {
+            controller.stop_waiting(now);
+        }
+        let is_lost = !controller.ground_link_is_up(now);
+        if std::mem::replace(&mut ground_link.is_lost, is_lost) != is_lost {
+            self.host.ground_link(!is_lost);
+        }
+        drop(ground_link);
         for text in controller.notes.drain(..) {
             self.host.note(text);
         }
-        let now = self.now();
         let could_answer = |(caller, (heard_at, _)): (&Caller, &(Duration, u64))| {
             !caller.watch_only && now.saturating_sub(*heard_at) < EXPECTED_BACK_FOR
         };
-        let up = controller.ground_link_is_up(now);
         let attended = controller.is_attended(now) || lock(&self.readers).iter().any(could_answer);
-        let (was_up, was_attended) = std::mem::replace(&mut *lock(&self.told), (up, attended));
-        if up != was_up {
-            self.host.ground_link(up);
-        }
-        if attended != was_attended {
+        if self.attended.swap(attended, Ordering::Relaxed) != attended {
             self.host.attended(attended);
+        }
+    }
+
+    /// A task from the robot's own terminal does not depend on a station that has gone.
+    pub fn commanded_on_board(&self) {
+        let mut ground_link = lock(&self.ground_link);
+        if std::mem::take(&mut ground_link.is_lost) {
+            ground_link.is_commanded_on_board = true;
+            self.host.ground_link(true);
         }
     }
 
     pub fn tell_host_who_is_there(&self) {
         self.pass_on_notes(&mut lock(&self.desk).controller);
-    }
-
-    pub async fn news(
-        &self,
-        caller: &Caller,
-        cursor: u64,
-        max_bytes: usize,
-    ) -> Result<News, Refusal> {
-        let asked_at = self.now();
-        let mut changed = self.changed.subscribe();
-        let is_first = {
-            let mut readers = lock(&self.readers);
-            let silence = |heard_at| asked_at.saturating_sub(heard_at);
-            readers.retain(|_, (heard_at, _)| silence(*heard_at) < EXPECTED_BACK_FOR);
-            let before = readers.insert(caller.clone(), (asked_at, cursor));
-            before.is_none_or(|(heard_at, _)| silence(heard_at) >= SILENT_AFTER)
-        };
-        lock(&self.desk).controller.hear(asked_at, caller);
-        if !is_first && cursor >= self.log.end() {
-            let status = self.host.status();
-            let is_busy = status.speed_m_s > MOVING_M_S || status.stop == Some(StopState::Stopping);
-            let period = if is_busy { BUSY_PERIOD } else { IDLE_PERIOD };
-            tokio::time::timeout(period, changed.changed()).await.ok();
-        }
-        let events = if cursor == self.log.end() {
-            Excerpt {
-                next: cursor,
-                ..Excerpt::default()
-            }
-        } else {
-            self.read_log(move |log| log.read(cursor, max_bytes.min(MAX_PART_BYTES)))
-                .await?
-        };
-        let identity = self.identity.as_deref();
-        if identity.is_some_and(|identity| identity.is_revoked(&caller.public_key)) {
-            return Err(Refusal::Revoked);
-        }
-        let sampled = self.now();
-        Ok(News {
-            sampled,
-            held: sampled - asked_at,
-            status: self.host.status(),
-            control: self.control_as_seen_by(caller),
-            events,
-            revocations: identity.map_or(0, Identity::revocations_fingerprint),
-            profile: wire::fingerprint(&encode(&self.host.profile())),
-            is_last: self.closed_at.get().is_some(),
-        })
-    }
-
-    pub fn control_as_seen_by(&self, caller: &Caller) -> crate::Control {
-        lock(&self.desk).controller.as_seen_by(self.now(), caller)
-    }
-
-    pub fn end_of_events(&self) -> u64 {
-        self.log.end()
-    }
-
-    async fn read_log(
-        &self,
-        read: impl FnOnce(&Log) -> std::io::Result<Excerpt> + Send + 'static,
-    ) -> Result<Excerpt, Refusal> {
-        let log = Arc::clone(&self.log);
-        let excerpt = tokio::task::spawn_blocking(move || read(&log)).await;
-        let excerpt = excerpt.unwrap_or_else(|cause| Err(cause.into()));
-        excerpt.map_err(|cause| format!("The robot cannot read its events: {cause}.").into())
-    }
-
-    async fn report_part(&self, number: u64, offset: u64) -> Result<ReportPart, Refusal> {
-        let mut kept = self.report.lock().await;
-        let report = match kept
-            .take()
-            .filter(|(kept, ..)| offset > 0 && *kept == number)
-        {
-            Some(report) => report,
-            None => {
-                let html = self.host.report(number).await?;
-                (number, wire::fingerprint(html.as_bytes()), html)
-            }
-        };
-        let rest = report
-            .2
-            .as_bytes()
-            .get(offset as usize..)
-            .unwrap_or_default();
-        let part = ReportPart {
-            fingerprint: report.1,
-            total_bytes: report.2.len() as u64,
-            bytes: rest[..rest.len().min(MAX_PART_BYTES)].to_vec(),
-        };
-        *kept = (rest.len() > MAX_PART_BYTES).then_some(report);
-        Ok(part)
-    }
-
-    /// Returns once every reader within reach has heard of the exit, and read the last event.
-    pub async fn say_goodbye(&self) {
-        let closed_at = *self.closed_at.get_or_init(|| self.now());
-        self.changed.send_replace(());
-        let is_behind = |(heard_at, cursor): &(Duration, u64)| {
-            let is_present = self.now().saturating_sub(*heard_at) < SILENT_AFTER;
-            is_present && (*heard_at < closed_at || *cursor < self.log.end())
-        };
-        while lock(&self.readers).values().any(is_behind) {
-            tokio::time::sleep(CATCH_UP_POLL).await;
-        }
     }
 }

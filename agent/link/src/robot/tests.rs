@@ -197,8 +197,9 @@ fn closing_the_station_loses_the_ground_link_and_letting_go_does_not() {
 #[test]
 fn what_follows_a_stop_in_a_line_needs_control() {
     let mut bench = Bench::new();
-    bench.send("ada", say("fly")).unwrap();
     let line = say("stop and land");
+    assert_eq!(bench.send("bo", line.clone()), Ok(Some(line.clone())));
+    bench.send("ada", say("fly")).unwrap();
     for name in ["bo", "watcher"] {
         assert_eq!(bench.send(name, line.clone()), Ok(Some(Order::Stop)));
     }

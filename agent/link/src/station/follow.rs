@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Shared;
 use super::contact::Contact;
 use super::remote::Remote;
+use super::{ContactIndex, Shared};
 use crate::wire::{self, Ask, Excerpt, Hello, News};
 use crate::{Refusal, lock};
 
@@ -37,7 +37,7 @@ impl Appetite {
     }
 }
 
-pub(super) async fn follow(station: Arc<Shared>, contact: Arc<Contact>, index: (String, Vec<u8>)) {
+pub(super) async fn follow(station: Arc<Shared>, contact: Arc<Contact>, index: ContactIndex) {
     let reading = async {
         let (robot, hello) = greet(&station, &contact, &index).await?;
         let mut follower = Follower {
@@ -57,7 +57,7 @@ pub(super) async fn follow(station: Arc<Shared>, contact: Arc<Contact>, index: (
 async fn greet(
     station: &Shared,
     contact: &Arc<Contact>,
-    index: &(String, Vec<u8>),
+    index: &ContactIndex,
 ) -> Option<(Arc<Remote>, Hello)> {
     let mut stand_in: Option<Arc<Remote>> = None;
     let hello = loop {

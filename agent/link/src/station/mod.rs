@@ -53,14 +53,16 @@ pub struct Fleet {
     _closes_when_dropped: Arc<tokio_util::sync::DropGuard>,
 }
 
+/// A liveliness key, and the public key that we use there.
+type ContactIndex = (String, Vec<u8>);
+
 struct Shared {
     home: PathBuf,
     operator: String,
     seat: u64,
     identity: Option<Arc<Identity>>,
     robots: Mutex<Vec<Arc<Remote>>>,
-    /// By liveliness key, and by the public key that we use there.
-    contacts: Mutex<HashMap<(String, Vec<u8>), Arc<Contact>>>,
+    contacts: Mutex<HashMap<ContactIndex, Arc<Contact>>>,
     troubles: Mutex<HashMap<Address, String>>,
     changed: watch::Sender<()>,
     closed: CancellationToken,

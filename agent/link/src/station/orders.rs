@@ -187,7 +187,8 @@ async fn deliver(contact: &Contact, order: Order) -> Result<(), Refusal> {
                 let Some(patience) = given_up.checked_duration_since(Instant::now()) else {
                     return Err(Refusal::Unacknowledged);
                 };
-                for route in contact.routes.borrow().iter().filter(|_| Instant::now() < expires).cloned() {
+                let routes = contact.routes.borrow().clone();
+                for route in routes.into_iter().filter(|_| Instant::now() < expires) {
                     copies.push(async move { contact.send(letter, &route, patience).await });
                 }
             }

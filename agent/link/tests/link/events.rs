@@ -156,3 +156,17 @@ async fn frames_are_made_only_when_asked_for_and_large_answers_come_in_parts() {
     }
     assert_eq!(robot.notes().frames_made, 2);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_robot_that_cannot_write_its_files_is_still_within_reach() {
+    let (home, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
+    std::fs::write(
+        home.path().join("link"),
+        "a file where the folder should be",
+    )
+    .unwrap();
+    let robot = Robot::start(home.path(), None).await;
+    robot.emit("here");
+    let fleet = station(elsewhere.path(), "ada", None, Some(&robot.address));
+    assert_eq!(texts_up_to(&fleet, "rover", "here").await, ["here"]);
+}
