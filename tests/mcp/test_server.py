@@ -58,9 +58,7 @@ async def test_it_flies_sees_and_is_refused_at_the_fence(field: Field) -> None:
 
         reports = []
 
-        async def note(
-            _progress: float, _total: float | None, line: str | None
-        ) -> None:
+        async def note(_progress: float, _total: float | None, line: str | None) -> None:
             reports.append(line)
 
         goal = {"x": 2, "y": 1, "z": 2, "yaw": 0}
@@ -101,9 +99,7 @@ async def test_one_motion_at_a_time_and_a_cancelled_one_halts(field: Field) -> N
             assert (await client.call_tool("robot_state")).structured_content["busy"]
             calls.cancel_scope.cancel()
         assert (await field.assert_holds())["x"] < 30
-        assert not (
-            await client.call_tool("uav_fly", {"x": 0, "y": 0, "z": 2})
-        ).is_error
+        assert not (await client.call_tool("uav_fly", {"x": 0, "y": 0, "z": 2})).is_error
     assert max(truth["y"] for truth in field.history()) < 1
     assert field.events("end")[0]["reason"] == "it was cancelled"
 
@@ -123,9 +119,7 @@ async def test_only_a_person_lifts_a_stop(field: Field) -> None:
 
         assert (await client.call_tool("resume", {"approve": True})).is_error
         for tool, arguments in [("uav_fly", FAR), ("land", {})]:
-            assert "has stopped the robot" in text(
-                await client.call_tool(tool, arguments)
-            )
+            assert "has stopped the robot" in text(await client.call_tool(tool, arguments))
         assert (await field.assert_holds())["x"] < 30
 
         assert not (await client.call_tool("resume")).is_error
@@ -142,9 +136,7 @@ async def test_a_real_aircraft_moves_only_on_the_users_yes(field: Field) -> None
     ]
     user = User(*noes, YES)
     goal = {"x": 1, "y": 0, "z": 2}
-    async with field.client(
-        *field.real_aircraft(), elicitation_callback=user.answer
-    ) as client:
+    async with field.client(*field.real_aircraft(), elicitation_callback=user.answer) as client:
         for _ in noes:
             result = await client.call_tool("uav_fly", goal)
             assert result.is_error and "rejected" in text(result)
@@ -169,15 +161,11 @@ async def test_the_aircraft_lands_after_the_client_has_killed_its_server(
     field: Field,
 ) -> None:
     async with field.client(*field.real_aircraft(), "--yes") as client:
-        assert not (
-            await client.call_tool("uav_fly", {"x": 5, "y": 0, "z": 5})
-        ).is_error
+        assert not (await client.call_tool("uav_fly", {"x": 5, "y": 0, "z": 5})).is_error
         left_at = field.history()[-1]["t"]
     field.assert_landed_at_home()
     # The SDK waits 2 s before it kills, which at this speed is at most 4 s of flight.
-    assert any(
-        truth["airborne"] and truth["t"] > left_at + 8 for truth in field.history()
-    )
+    assert any(truth["airborne"] and truth["t"] > left_at + 8 for truth in field.history())
 
 
 async def test_it_drives_a_car(field: Field) -> None:
@@ -212,9 +200,7 @@ async def test_the_client_hears_of_a_tool_that_appears(field: Field) -> None:
     ):
 
         async def has_it() -> bool:
-            return "weather_forecast" in {
-                tool.name for tool in (await client.list_tools()).tools
-            }
+            return "weather_forecast" in {tool.name for tool in (await client.list_tools()).tools}
 
         if field.mode != "legacy":
             await stack.enter_async_context(client.listen(tools_list_changed=True))

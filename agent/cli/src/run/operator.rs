@@ -58,6 +58,10 @@ pub enum Gesture {
     /// Someone who can answer questions has come.
     Arrive,
     Depart,
+    /// The station in control has been lost, or is back.
+    GroundLink {
+        up: bool,
+    },
 }
 
 /// Takes a line, and who said it, if it asks for a mission.
@@ -198,6 +202,7 @@ impl Operator {
             Gesture::Dismiss => self.inbox.dismiss(),
             Gesture::WindUp => self.inbox.wind_up(),
             Gesture::Stop { by, how } => self.inbox.stop_from(by, how),
+            &Gesture::GroundLink { up } => self.robot.signal(Signal::GroundLink { up }),
             Gesture::LiftHolds => self.robot.signal(Signal::Resume),
             // Whoever makes these keeps a ticket or a guard, so each has its own method.
             Gesture::Job { .. } | Gesture::Cancel | Gesture::Arrive | Gesture::Depart => {}

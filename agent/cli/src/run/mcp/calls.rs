@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use leo_events::{Event, EventKind, Outcome};
 use leo_mission::{Events, Inbox, Job, JobOptions, JobReport};
 use leo_robot::control::Robot;
@@ -147,7 +148,7 @@ impl Calls {
                         }));
                     }
                 },
-                Some(()) = async { Some(asking.as_mut()?.await) } => asking = None,
+                Some(()) = OptionFuture::from(asking.as_mut()) => asking = None,
                 _ = progress.tick() => if let Some(token) = request.meta.get_progress_token() {
                     reports += 1.0;
                     let report = ProgressNotificationParam::new(token, reports)

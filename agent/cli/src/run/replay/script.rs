@@ -122,6 +122,9 @@ impl Script {
                 () = self.wait_for(*cue) => {}
                 _ = robot.wait_until(|_| false) => return,
             }
+            // Or a replay that has gone another way would make all the later gestures at once.
+            self.stage
+                .send_modify(|stage| stage.active_at_s = stage.now_s);
             match gesture.clone() {
                 Gesture::Job { by, job, options } => {
                     ticket = operator.submit(&by, job, options).ok().or(ticket);
@@ -183,7 +186,7 @@ impl Planner for Script {
         }
         match replies().pop_front() {
             Some((_, RecordedReply::Reply(reply))) => Ok(reply),
-            Some((_, RecordedReply::Failure { error })) => Err(PlanError::Failed(error)),
+            Some((_, RecordedReply::Failure { error })) => Err(PlanError::from_text(error)),
             None => Err(PlanError::Failed(
                 "the recording has no more replies".into(),
             )),
