@@ -3,6 +3,7 @@
 mod bad_input;
 mod conformance;
 mod exits;
+mod fallback;
 mod ground;
 mod import;
 mod journal;

@@ -74,6 +74,7 @@ impl Task<'_> {
             if is_interruption(&error) {
                 self.work.calls.extend_from_slice(&calls[made..]);
             }
+            self.relay.note_failure(&error);
             ending = self.after_failure(error);
             break;
         }

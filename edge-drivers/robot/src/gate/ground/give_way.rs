@@ -31,8 +31,7 @@ impl GiveWay {
     }
 
     pub fn observe(&mut self, tick: &Tick, corners: impl Iterator<Item = DVec2>, stopping_m: f64) {
-        let limits = tick.gate.limits();
-        let kept_m = limits.radius_m + limits.person_distance_m + SHOULDERS_M;
+        let (limits, kept_m) = (tick.gate.limits(), kept_m(tick));
         let way = way_ahead(tick.here(), corners, stopping_m + LOOK_AHEAD_M);
         let is_crossed = tick.gate.ground.map.lanes(tick.now).any(|lane| {
             // A robot that is in someone's way already does better to get out of it.
@@ -46,6 +45,18 @@ impl GiveWay {
             None => Some((tick.now, tick.now)),
         };
     }
+}
+
+/// Whether what blocks the way at `blocked` is a walker, and far enough ahead to be waited for.
+pub(super) fn will_pass(tick: &Tick, blocked: DVec2, stopping_m: f64) -> bool {
+    let mut lanes = tick.gate.ground.map.lanes(tick.now);
+    blocked.distance(tick.here()) > stopping_m + LOOK_AHEAD_M
+        && lanes.any(|lane| lane.distance_m(blocked) < kept_m(tick) + SHOULDERS_M)
+}
+
+fn kept_m(tick: &Tick) -> f64 {
+    let limits = tick.gate.limits();
+    limits.radius_m + limits.person_distance_m + SHOULDERS_M
 }
 
 fn way_ahead(mut at: DVec2, corners: impl Iterator<Item = DVec2>, length_m: f64) -> Vec<DVec2> {

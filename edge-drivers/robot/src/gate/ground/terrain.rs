@@ -247,21 +247,26 @@ impl<'a> Terrain<'a> {
     }
 
     /// `corners` must be finite.
-    pub(super) fn check_path(
+    pub(super) fn first_blocked(
         &self,
         mut from: DVec2,
         corners: impl IntoIterator<Item = DVec2>,
-    ) -> Result<(), String> {
-        for to in corners {
-            if let Some(point) = self.first_under(0.0, from, to) {
-                return Err(self.explain(point));
-            }
-            from = to;
-        }
-        Ok(())
+    ) -> Option<DVec2> {
+        corners
+            .into_iter()
+            .find_map(|to| self.first_under(0.0, std::mem::replace(&mut from, to), to))
     }
 
-    fn explain(&self, point: DVec2) -> String {
+    pub(super) fn check_path(
+        &self,
+        from: DVec2,
+        corners: impl IntoIterator<Item = DVec2>,
+    ) -> Result<(), String> {
+        self.first_blocked(from, corners)
+            .map_or(Ok(()), |point| Err(self.explain(point)))
+    }
+
+    pub(super) fn explain(&self, point: DVec2) -> String {
         // Adding zero turns a rounded -0.0 into 0.0.
         let DVec2 { x, y } = (point * 100.0).round() / 100.0 + 0.0;
         let place = format!("at x={x:.2} y={y:.2} the robot would be");

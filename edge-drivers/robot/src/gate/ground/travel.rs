@@ -6,7 +6,7 @@ use std::time::Duration;
 use glam::DVec2;
 
 use super::drive::{StepState, Tick};
-use super::give_way::GiveWay;
+use super::give_way::{self, GiveWay};
 use super::search::{Outcome, SPARE_M, Search};
 use super::steering::{Gait, Steering};
 use super::terrain::Terrain;
@@ -123,11 +123,12 @@ impl Travel {
             return StepState::Underway;
         }
         if !self.is_planning()
-            && let Err(reason) = terrain.check_path(tick.here(), self.corners())
+            && let Some(blocked) = terrain.first_blocked(tick.here(), self.corners())
+            && !give_way::will_pass(tick, blocked, throttle.stopping_m())
         {
             match &mut self.planning {
                 Some(planning) => planning.is_needed = true,
-                None => return StepState::GivenUp(Failure::Blocked(reason)),
+                None => return StepState::GivenUp(Failure::Blocked(terrain.explain(blocked))),
             }
         }
         if let Some(planning) = self.planning.as_mut().filter(|planning| planning.is_needed) {
