@@ -112,8 +112,8 @@ test("a suggestion fills the box, and a long history is drawn a page at a time",
   await page.button("Is the gate shut?").click();
   assert.equal(await page.getByLabel("Message").inputValue(), "Is the gate shut?");
 
-  run.child.stdin.write(`${"stop\n".repeat(3000)}STOP!!\n`);
-  await page.shows(".event.operator", "STOP!!");
+  run.child.stdin.write("stop\n".repeat(3000));
+  await page.shows("#earlier", /\(\d{4}\)/);
   const drawn = await page.locator(".event").count();
   assert.ok(drawn <= 250, `${drawn} lines`);
   await page.getByRole("button", { name: "Show earlier" }).click();

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { test } from "node:test";
 
 import { Site, distance } from "./support/site.js";
@@ -70,6 +72,29 @@ test("control is handed over, and whoever lacks it can still stop", async (t) =>
   await ana.button("Hand over").click();
   await ben.shows("#controller", "You have control");
   await ana.shows("#controller", "ben has control");
+});
+
+test("a watch-only key is offered no orders, is refused one that it types, and can stop", async (t) => {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const address = `127.0.0.1:${probe.address().port}`;
+  probe.close();
+  const [office, field, visitor] = [new Site(t), new Site(t), new Site(t)];
+  const pair = (...args) => office.leo(["pair", ...args]).printed(/\/\S+\.key(?=\s)/);
+  const robotKey = await pair("robot", "scout", "--address", address);
+  const watcherKey = await pair("station", "guest", "--watch-only");
+  const robot = await field.agent([...RECORDED, "--link-key", robotKey, "--link-listen", address]);
+  const page = await openTab(t, await visitor.leo(["station", "--page-port", "0", "--key", watcherKey]).address());
+  await page.shows("#controller", "Watching only");
+  for (const name of ["Return", "Land", "W Forward"]) assert.ok(await page.button(name).isDisabled(), name);
+  await page.say("land");
+  await page.shows("#chat-error", "may only watch and stop");
+
+  robot.child.stdin.write("/uav_fly x=48 y=0 z=3\n");
+  await field.truth(({ x }) => x > 1);
+  await page.locator("#stop").click();
+  await page.shows("#stop-state", "Stop confirmed");
+  assert.ok((await field.truth()).x < 46);
 });
 
 test("the fleet lists every robot, each with its own chat, and Stop all stops them all", async (t) => {

@@ -116,7 +116,9 @@ impl Tab {
         let (robot, shared) = (request.robot, self.shared.clone());
         let fleet = shared.fleet.clone();
         match call {
-            Call::Stop if fleet.robot(&robot).is_none() => refuse("No robot is chosen."),
+            Call::Stop | Call::Order(_) if fleet.robot(&robot).is_none() => {
+                refuse("No robot is chosen.")
+            }
             Call::Stop => self.begin_stop(fleet.stop(&robot)),
             Call::StopAll => self.begin_stop(fleet.stop_all()),
             Call::Order(order) => self.order(robot, order, request.clock_ms),

@@ -8,7 +8,7 @@ import { tenths } from "../readings.js";
 const MAX_LINES = 200_000;
 const MAX_LINE_CHARACTERS = 20_000;
 /** These can come while the model is writing. */
-const ASIDES = ["status", "safety", "planner", "thought"];
+const ASIDES = ["status", "safety", "thought"];
 
 /**
  * Reads like the direct call that an operator would type.

@@ -47,6 +47,7 @@ function bindingEditor(tool, { functions, mayDefine }) {
     tool.function = isNew ? "" : picker.value;
     tool.definition = isNew ? TEMPLATES[picker.value] : null;
     display();
+    picker.closest("tr")?.scrollIntoView({ block: "nearest" });
   };
   definition.oninput = () => (tool.definition = definition.value);
   return [picker, display()];
