@@ -8,6 +8,7 @@ use crate::failure::Failure;
 
 pub(crate) const MAX_CALLS: usize = 256;
 
+/// Called whenever the reply grows, with the new text if there is any.
 pub(crate) type OnText<'a> = &'a mut (dyn FnMut(&str) + Send);
 
 // Every field is optional, as servers differ in what they leave out and what they send as null.
@@ -58,6 +59,7 @@ struct PartialCall {
 pub(crate) struct PartialReply {
     reply: Reply,
     calls: Vec<PartialCall>,
+    refusal: String,
     has_content: bool,
     finish_reason: Option<String>,
 }
@@ -98,13 +100,16 @@ impl PartialReply {
     ) -> Result<(), Failure> {
         self.has_content = true;
         // Some servers send the same reasoning under both names.
-        let reasoning = non_empty(content.reasoning_content).or(content.reasoning);
-        self.reply.reasoning.extend(reasoning);
-        if let Some(text) = non_empty(content.content).or(non_empty(content.refusal)) {
-            on_text(&text);
-            self.reply.text.push_str(&text);
+        let reasoning = non_empty(content.reasoning_content).or(non_empty(content.reasoning));
+        let (text, refusal) = (non_empty(content.content), non_empty(content.refusal));
+        let fragments = content.tool_calls.unwrap_or_default();
+        if text.is_some() || reasoning.is_some() || refusal.is_some() || !fragments.is_empty() {
+            on_text(text.as_deref().unwrap_or_default());
         }
-        for fragment in content.tool_calls.into_iter().flatten() {
+        self.reply.reasoning.extend(reasoning);
+        self.reply.text.extend(text);
+        self.refusal.extend(refusal);
+        for fragment in fragments {
             self.add_call(fragment, calls_are_whole)?;
         }
         Ok(())
@@ -149,14 +154,20 @@ impl PartialReply {
         Ok(())
     }
 
+    pub(crate) fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
     pub(crate) fn has_finish_reason(&self) -> bool {
         self.finish_reason.is_some()
     }
 
     pub(crate) fn finish(mut self) -> Result<Reply, Failure> {
         match self.finish_reason.as_deref() {
+            _ if !self.refusal.is_empty() => return Err(Failure::Refused(self.refusal)),
+            Some(reason @ "content_filter") => return Err(Failure::Refused(reason.to_owned())),
             Some("length") => return Err(Failure::OutOfTokens),
-            Some(reason @ ("content_filter" | "error" | "abort")) => {
+            Some(reason @ ("error" | "abort")) => {
                 return Err(Failure::Aborted(reason.to_owned()));
             }
             _ if !self.has_content => return Err(Failure::NotChat("it has no message".into())),
@@ -180,7 +191,7 @@ impl PartialReply {
     }
 }
 
-fn parse_arguments(text: String) -> Value {
+pub(crate) fn parse_arguments(text: String) -> Value {
     match serde_json::from_str(&text) {
         Ok(object @ Value::Object(_)) => object,
         _ if matches!(text.trim(), "" | "null") => json!({}),

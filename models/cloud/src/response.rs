@@ -10,6 +10,7 @@ use sse_stream::SseByteStream;
 
 use crate::failure::Failure;
 use crate::reply::{OnText, PartialReply};
+use crate::retry_after;
 
 /// Streaming wraps each token in some 300 bytes, so this allows about 50,000 tokens.
 pub(crate) const MAX_REPLY_MIB: usize = 16;
@@ -17,9 +18,14 @@ pub(crate) const MAX_REPLY_MIB: usize = 16;
 pub(crate) async fn read(response: Response, on_text: OnText<'_>) -> Result<Reply, Failure> {
     let status = response.status();
     if !status.is_success() {
+        let retry_after = retry_after::read(response.headers());
         // The status says enough when the body cannot be had.
         let body = whole_body(response).await.unwrap_or_default();
-        return Err(Failure::Status { status, body });
+        return Err(Failure::Status {
+            status,
+            body,
+            retry_after,
+        });
     }
     let content_type = response.headers().get(CONTENT_TYPE);
     let content_type = content_type.and_then(|value| value.to_str().ok());
@@ -48,6 +54,8 @@ async fn read_events(response: Response, on_text: OnText<'_>) -> Result<Reply, F
             Some(data) if event.event.as_deref() == Some("error") => {
                 return Err(Failure::Reported(data.to_owned()));
             }
+            // A gateway may close a broken stream properly, and more calls may have been to come.
+            Some("[DONE]") if reply.has_calls() => break,
             Some("[DONE]") => return reply.finish(),
             Some(data) => reply.add(data, on_text)?,
         }

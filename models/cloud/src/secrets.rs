@@ -48,6 +48,8 @@ impl Secrets {
         reply.text = hide(self.long(), &reply.text);
         reply.reasoning = hide(self.long(), &reply.reasoning);
         for call in &mut reply.calls {
+            call.id = hide(self.long(), &call.id);
+            call.name = hide(self.long(), &call.name);
             self.hide_in_json(&mut call.arguments);
         }
         reply
@@ -57,7 +59,12 @@ impl Secrets {
         match value {
             Value::String(text) => *text = hide(self.long(), text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.hide_in_json(item)),
-            Value::Object(map) => map.values_mut().for_each(|item| self.hide_in_json(item)),
+            Value::Object(map) => {
+                for (name, mut item) in std::mem::take(map) {
+                    self.hide_in_json(&mut item);
+                    map.insert(hide(self.long(), &name), item);
+                }
+            }
             _ => {}
         }
     }

@@ -1,15 +1,15 @@
 //! Asks an OpenAI-compatible vision model about a picture.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use leo_planner::PlanError;
-use serde_json::json;
+use leo_planner::{PlanError, Reply};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::secrets::without_credentials;
-use crate::{CloudOptions, CloudPlanner, SetupError};
+use crate::server::Server;
+use crate::{CloudOptions, SetupError};
 
 /// Encoded, this stays under 10 MB.
 const MAX_JPEG_MIB: usize = 7;
@@ -37,7 +37,7 @@ pub enum VisionError {
 
 #[derive(Debug)]
 pub struct VisionClient {
-    chat: CloudPlanner,
+    server: Server,
     deadline: Duration,
 }
 
@@ -45,7 +45,7 @@ impl VisionClient {
     /// Checks the options. `context_tokens` is unused: only the server knows what a picture costs.
     pub fn new(options: CloudOptions) -> Result<Self, SetupError> {
         Ok(Self {
-            chat: CloudPlanner::new(options)?,
+            server: Server::new(&options)?,
             deadline: DEFAULT_DEADLINE,
         })
     }
@@ -57,26 +57,33 @@ impl VisionClient {
 
     /// Dropping the future abandons the request.
     pub async fn ask(&self, jpeg: &[u8], question: &str) -> Result<String, VisionError> {
-        let chat = &self.chat;
-        let exchange = chat.exchange(body(&chat.model, jpeg, question)?, Arc::new(|_| {}));
-        let outcome = tokio::time::timeout(self.deadline, exchange).await;
-        let reply =
-            (outcome.map_err(|_| VisionError::Late(self.deadline))?).map_err(|failure| {
-                match failure.explain(&without_credentials(&chat.endpoint), &chat.secrets) {
-                    PlanError::ContextFull => VisionError::ContextFull,
-                    other => VisionError::Failed(other.to_string()),
-                }
-            })?;
-        // A server without a reasoning parser leaves the model's thinking in the answer.
-        let after_thinking = reply.text.split_once("</think>");
-        match after_thinking.map_or(&*reply.text, |parts| parts.1).trim() {
-            "" => Err(VisionError::EmptyAnswer),
-            answer => Ok(answer.to_owned()),
+        let body = body(&self.server.model, jpeg, question)?;
+        let deadline = Instant::now() + self.deadline;
+        match timeout_at(deadline, self.insist(&body, deadline)).await {
+            Ok(Ok(reply)) if reply.text.trim().is_empty() => Err(VisionError::EmptyAnswer),
+            Ok(Ok(reply)) => Ok(reply.text.trim().to_owned()),
+            Ok(Err(PlanError::ContextFull)) => Err(VisionError::ContextFull),
+            Ok(Err(other)) => Err(VisionError::Failed(other.to_string())),
+            Err(_) => Err(VisionError::Late(self.deadline)),
+        }
+    }
+
+    async fn insist(&self, body: &Value, deadline: Instant) -> Result<Reply, PlanError> {
+        let mut retries = 0;
+        loop {
+            let result = self.server.chat(body, &|_| {}, None).await;
+            let result = self.server.conclude(result);
+            let pause = (result.as_ref().err()).and_then(|error| error.pause_before_retry(retries));
+            match pause.filter(|pause| Instant::now() + *pause < deadline) {
+                Some(pause) => sleep(pause).await,
+                None => return result,
+            }
+            retries += 1;
         }
     }
 }
 
-fn body(model: &str, jpeg: &[u8], question: &str) -> Result<String, VisionError> {
+fn body(model: &str, jpeg: &[u8], question: &str) -> Result<Value, VisionError> {
     if !jpeg.starts_with(&JPEG_SIGNATURE) {
         return Err(VisionError::NotJpeg);
     }
@@ -93,5 +100,5 @@ fn body(model: &str, jpeg: &[u8], question: &str) -> Result<String, VisionError>
     ]);
     // Streamed, because DashScope refuses a thinking model any other way.
     let messages = json!([{"role": "user", "content": content}]);
-    Ok(json!({"model": model, "messages": messages, "stream": true}).to_string())
+    Ok(json!({"model": model, "messages": messages, "stream": true}))
 }

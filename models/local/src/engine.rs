@@ -33,6 +33,10 @@ impl Engine {
         })
     }
 
+    pub fn plans_after_results(&self) -> bool {
+        self.dialect.plans_after_results()
+    }
+
     pub fn plan(&mut self, request: &Request, listener: &Listener) -> Result<Reply, PlanError> {
         let turn = self.dialect.turn(request, &self.model)?;
         let room = (self.model.decoder.context_tokens()).saturating_sub(turn.max_tokens);

@@ -18,6 +18,7 @@ use crate::{LoadError, LocalOptions, Model};
 /// Answers one request at a time. Dropping it frees the model.
 pub struct LocalPlanner {
     name: String,
+    plans_after_results: bool,
     jobs: mpsc::Sender<Job>,
 }
 
@@ -42,6 +43,7 @@ impl LocalPlanner {
                 .flatten()
                 .map_err(failed)
         })?;
+        let plans_after_results = engine.plans_after_results();
         let (jobs, queue) = mpsc::channel();
         thread::Builder::new()
             .name("planner".into())
@@ -50,6 +52,7 @@ impl LocalPlanner {
             .map_err(failed)?;
         Ok(Self {
             name: files.name,
+            plans_after_results,
             jobs,
         })
     }
@@ -80,6 +83,10 @@ fn serve(mut engine: Engine, pool: &ThreadPool, queue: mpsc::Receiver<Job>) {
 impl Planner for LocalPlanner {
     fn name(&self) -> String {
         self.name.clone()
+    }
+
+    fn plans_after_results(&self) -> bool {
+        self.plans_after_results
     }
 
     async fn plan(

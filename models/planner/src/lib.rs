@@ -2,9 +2,15 @@
 //!
 //! History is kept in this neutral form. Each planner renders it in its own model's dialect.
 
+mod error;
+mod fallback;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+
+pub use error::PlanError;
+pub use fallback::{Fallback, Policy};
 
 /// A tool as a planner sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,17 +73,6 @@ pub struct Reply {
     pub tokens_written: u64,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum PlanError {
-    /// The caller folds old steps away and asks again.
-    #[error("the conversation does not fit the model's context")]
-    ContextFull,
-    #[error("cancelled")]
-    Cancelled,
-    #[error("{0}")]
-    Failed(String),
-}
-
 /// Receives a reply's prose piece by piece as it is written. Tool calls are left out.
 pub type TextSink = std::sync::Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -93,4 +88,33 @@ pub trait Planner: Send + Sync {
         on_text: TextSink,
         cancel: CancellationToken,
     ) -> Result<Reply, PlanError>;
+
+    /// Like `plan`, when another planner could take over: it may give up sooner.
+    async fn plan_or_give_way(
+        &self,
+        request: &Request,
+        on_text: TextSink,
+        cancel: CancellationToken,
+    ) -> Result<Reply, PlanError> {
+        self.plan(request, on_text, cancel).await
+    }
+
+    /// Another planner is being asked `request`, and this one may have to take over. Does not wait.
+    fn stand_by(&self, _request: &Request) {}
+
+    /// Why there is no point in asking at present.
+    fn outage(&self) -> Option<String> {
+        None
+    }
+
+    /// False for a model that makes calls only in reply to the operator, and after a result can
+    /// only report it.
+    fn plans_after_results(&self) -> bool {
+        true
+    }
+
+    /// The two planners that this one stands for, if it does.
+    fn fallback(&self) -> Option<&Fallback> {
+        None
+    }
 }

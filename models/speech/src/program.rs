@@ -14,6 +14,22 @@ const EXIT_POLL: Duration = Duration::from_millis(10);
 const COMPLAINT_WAIT: Duration = Duration::from_secs(1);
 const COMPLAINT_BYTES: usize = 400;
 
+/// All that a child inherits, with the prefixes below. Any other variable may hold a cloud's key.
+#[rustfmt::skip]
+const INHERITED: [&str; 13] = [
+    "PATH", "HOME", "USER", "LANG", "TMPDIR", "DISPLAY", "LD_LIBRARY_PATH", "PYTHONPATH",
+    "VIRTUAL_ENV", "CUDA_VISIBLE_DEVICES", "DBUS_SESSION_BUS_ADDRESS", "AUDIODEV", "AUDIODRIVER",
+];
+const INHERITED_PREFIXES: [&str; 7] = [
+    "LC_",
+    "XDG_",
+    "ALSA_",
+    "PULSE_",
+    "PIPEWIRE_",
+    "JACK_",
+    "ESPEAK_",
+];
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ProgramError {
     #[error("`{0}` is not installed")]
@@ -46,6 +62,12 @@ pub(crate) fn command(custom: Option<&[String]>, usual: &str, usual_args: &[&str
 impl Program {
     pub fn start(command: &mut Command) -> Result<Self, ProgramError> {
         let name = command.get_program().display().to_string();
+        let is_inherited = |name: &str| {
+            INHERITED.contains(&name) || INHERITED_PREFIXES.iter().any(|p| name.starts_with(p))
+        };
+        let inherited =
+            std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited));
+        command.env_clear().envs(inherited);
         let spawned = command.process_group(0).stderr(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => ProgramError::NotInstalled(name.clone()),

@@ -1,15 +1,20 @@
 //! Chooses and loads the planner.
 
+mod onboard;
+
 use std::env;
 use std::io::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use leo_cloud::{CloudOptions, CloudPlanner};
-use leo_local::{LocalOptions, LocalPlanner};
-use leo_planner::{PlanError, Planner, Reply, Request, TextSink};
+use leo_cloud::{CloudOptions, CloudPlanner, Patience};
+use leo_hub::Hub;
+use leo_local::LocalOptions;
+use leo_planner::{Fallback, PlanError, Planner, Policy, Reply, Request, TextSink};
 use tokio_util::sync::CancellationToken;
 
+use self::onboard::Onboard;
 use super::RunArgs;
 use crate::config::{CloudConfig, Config, PlannerChoice};
 use crate::models_command::obtain;
@@ -24,33 +29,39 @@ pub async fn choose(args: &RunArgs, config: &Config) -> Result<Arc<dyn Planner>>
         None => PlannerChoice::Local,
     };
     let choice = args.planner.or(config.model.planner).unwrap_or(default);
-    if choice == PlannerChoice::Cloud {
-        ensure!(!args.offline, "--offline forbids the cloud planner");
-        return cloud(config);
-    }
-    if args
-        .task
-        .as_ref()
-        .is_some_and(|task| config.stop_words.needs_no_model(task.trim()))
-    {
-        return Ok(Arc::new(NoModel(
-            "none was loaded, as the task needed none".into(),
-        )));
-    }
-    let uses_cloud = choice == PlannerChoice::LocalFirst && !args.offline;
-    let fallback = uses_cloud.then(|| cloud(config)).transpose()?;
     let named = args.model.as_deref().or(config.model.name.as_deref());
     let model = named.unwrap_or(leo_hub::default_model(leo_local::CUDA));
-    let error = match local(model, args, config).await {
+    let task = args.task.as_deref().map(str::trim);
+    let needs_no_model = task.is_some_and(|task| config.stop_words.needs_no_model(task));
+    if choice == PlannerChoice::Cloud {
+        ensure!(!args.offline, "--offline forbids the cloud planner");
+        let cloud = cloud(config)?;
+        if needs_no_model {
+            return Ok(cloud);
+        }
+        return Ok(match standby(model, named.is_some(), args, config)? {
+            Some(onboard) => Arc::new(Fallback::new(cloud, onboard, Policy::Cover)),
+            None => cloud,
+        });
+    }
+    if needs_no_model {
+        return Ok(none());
+    }
+    let uses_cloud = choice == PlannerChoice::LocalFirst && !args.offline;
+    let cloud = uses_cloud.then(|| cloud(config)).transpose()?;
+    let loaded = local(model, args, config).await;
+    if let Some(cloud) = cloud {
+        let onboard = loaded.unwrap_or_else(|error| {
+            let reason = format!("{model} cannot be used: {error:#}");
+            say(format!("{reason}\nGoing on with the cloud."));
+            Arc::new(NoModel(reason))
+        });
+        return Ok(Arc::new(Fallback::new(onboard, cloud, Policy::Escalate)));
+    }
+    let error = match loaded {
         Ok(planner) => return Ok(planner),
         Err(error) => error,
     };
-    if let Some(cloud) = fallback {
-        say(format!(
-            "{model} cannot be used: {error:#}\nGoing on with the cloud."
-        ));
-        return Ok(cloud);
-    }
     if named.is_some() {
         return Err(error);
     }
@@ -75,21 +86,50 @@ pub async fn choose(args: &RunArgs, config: &Config) -> Result<Arc<dyn Planner>>
     }
 }
 
+pub fn none() -> Arc<dyn Planner> {
+    Arc::new(NoModel("none was loaded, as the task needed none".into()))
+}
+
 async fn local(model: &str, args: &RunArgs, config: &Config) -> Result<Arc<dyn Planner>> {
-    let files = obtain(model, args.offline).await?;
-    let defaults = LocalOptions::default();
+    let onboard = onboard(obtain(model, args.offline).await?, config);
+    onboard.load().await.map_err(|cause| anyhow!(cause))?;
+    Ok(Arc::new(onboard))
+}
+
+/// The model that covers for the cloud, if one is on this machine.
+fn standby(
+    model: &str,
+    is_named: bool,
+    args: &RunArgs,
+    config: &Config,
+) -> Result<Option<Arc<dyn Planner>>> {
+    let hub = Hub::from_env();
+    if args.sim.is_some() && !is_named {
+        // A simulated robot can wait, so its model takes no memory until there is an outage.
+        let mut found = [model, STAND_IN_MODEL].into_iter();
+        let files = found.find_map(|model| hub.find(model).ok().flatten());
+        return Ok(files.map(|files| Arc::new(onboard(files, config)) as _));
+    }
+    let Some(files) = hub.find(model)? else {
+        say(format!(
+            "{model} is not on this machine, so nothing takes over if the cloud fails. `leo \
+             models pull {model}` gets it."
+        ));
+        return Ok(None);
+    };
+    Ok(Some(Arc::new(onboard(files, config).kept_ready())))
+}
+
+fn onboard(files: leo_hub::ModelFiles, config: &Config) -> Onboard {
+    let (model, defaults) = (&config.model, LocalOptions::default());
     let options = LocalOptions {
-        context_tokens: config
-            .model
-            .context_tokens
-            .unwrap_or(defaults.context_tokens),
-        thinking: config.model.thinking,
-        threads: config.model.threads,
+        context_tokens: model.context_tokens.unwrap_or(defaults.context_tokens),
+        thinking: model.thinking,
+        threads: model.threads,
         prompts_dir: config.prompts.clone(),
         ..defaults
     };
-    let planner = tokio::task::spawn_blocking(|| LocalPlanner::load(files, options)).await??;
-    Ok(Arc::new(planner))
+    Onboard::new(files, options, model.deadline_s)
 }
 
 fn cloud(config: &Config) -> Result<Arc<dyn Planner>> {
@@ -103,6 +143,7 @@ fn cloud(config: &Config) -> Result<Arc<dyn Planner>> {
                  OPENAI_API_KEY and OPENAI_MODEL",
             )?,
             context_tokens: CLOUD_CONTEXT_TOKENS,
+            ..CloudOptions::default()
         },
     };
     Ok(Arc::new(CloudPlanner::new(options)?))
@@ -112,6 +153,7 @@ impl CloudConfig {
     pub fn options(&self) -> Result<CloudOptions> {
         // The name is not repeated: someone may have put the key itself there.
         let unset = || anyhow!("the environment variable that `api_key_env` names is not set");
+        let usual = Patience::default();
         Ok(CloudOptions {
             base_url: self.base_url.clone(),
             api_key: self
@@ -121,6 +163,14 @@ impl CloudConfig {
                 .transpose()?,
             model: self.model.clone(),
             context_tokens: self.context_tokens.unwrap_or(CLOUD_CONTEXT_TOKENS),
+            provider: self.provider,
+            thinking: self.thinking,
+            patience: Patience {
+                first_token: (self.first_token_s)
+                    .map_or(usual.first_token, Duration::from_secs_f64),
+                between_tokens: (self.stall_s)
+                    .map_or(usual.between_tokens, Duration::from_secs_f64),
+            },
         })
     }
 }
@@ -140,6 +190,10 @@ struct NoModel(String);
 impl Planner for NoModel {
     fn name(&self) -> String {
         "none".into()
+    }
+
+    fn outage(&self) -> Option<String> {
+        Some(self.0.clone())
     }
 
     async fn plan(

@@ -2,6 +2,7 @@
 
 mod calls;
 mod planning;
+mod relay;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +12,7 @@ use leo_planner::{Message, ToolCall};
 use leo_robot::{Motion, Situation, Status};
 use serde_json::json;
 
+use self::relay::Relay;
 use crate::budget::ProgressMeter;
 use crate::events::rounded;
 use crate::operator::{Order, Request};
@@ -24,6 +26,7 @@ pub(crate) struct Suspended {
     request: Request,
     work: Work,
     last_failure: Option<(String, String)>,
+    relay: Relay,
     was_flying: bool,
 }
 
@@ -79,6 +82,7 @@ pub(crate) struct Task<'a> {
     tokens: u64,
     path: Vec<[f64; 3]>,
     progress: ProgressMeter,
+    relay: Relay,
     /// The robot's status when the last action ended.
     acted: Option<Status>,
     /// The tool and the text of the last action, if it failed.
@@ -113,6 +117,7 @@ impl<'a> Task<'a> {
             tokens: 0,
             path: Vec::new(),
             progress: ProgressMeter::default(),
+            relay: Relay::default(),
             acted: None,
             last_failure: None,
         }
@@ -124,6 +129,7 @@ impl<'a> Task<'a> {
             resumed: true,
             work: suspended.work,
             last_failure: suspended.last_failure,
+            relay: suspended.relay,
             ..Self::new(agent, order)
         }
     }
@@ -311,6 +317,7 @@ impl<'a> Task<'a> {
             request: self.request,
             work: self.work,
             last_failure: self.last_failure,
+            relay: self.relay.for_resuming(),
             was_flying: is_flying(&status),
         });
         Ending { outcome, suspended }

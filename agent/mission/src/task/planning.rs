@@ -1,15 +1,20 @@
-//! Asks the planner, within its deadline and its context.
+//! Asks the planner, within its deadline and its context, and again after a passing failure.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use leo_events::EventKind;
+use leo_events::{EventKind, Outcome};
 use leo_planner::{PlanError, Reply, Request};
 use leo_robot::Signal;
+use tokio::time::{Instant, sleep, timeout_at};
 
+use super::relay::Turn;
 use super::{Cut, Task};
+
+/// With another planner standing by, no retry begins later than this after the first attempt.
+const BRIEF_RETRIES: Duration = Duration::from_secs(2);
 
 impl Task<'_> {
     /// `None` when the operator spoke first.
@@ -23,29 +28,22 @@ impl Task<'_> {
             let reason = format!("no progress in {most} replies.{}", last.unwrap_or_default());
             return Err(Cut::failed(reason));
         }
+        self.choose_planner();
         let reply = loop {
-            match self.request_reply().await {
+            let turn = self.turn();
+            match self.take_turn(&turn).await {
                 Ok(reply) => break reply,
+                Err(error @ PlanError::Refused(_)) => return Err(self.give_up(error).await),
                 Err(_) if self.context.interrupted.is_cancelled() => return Ok(None),
-                Err(PlanError::ContextFull) if self.agent.history.fold() => {}
-                Err(error) => {
-                    let t = self.agent.events.t();
-                    self.agent
-                        .events
-                        .each(|sink| sink.model_reply(t, Err(&error.to_string())));
-                    let reason = format!("the planner failed: {error}");
-                    self.agent
-                        .robot
-                        .signal(Signal::PlannerFailed(reason.clone()));
-                    self.agent.robot.current_status().await;
-                    return Err(Cut::failed(reason));
-                }
+                Err(error) if self.hand_over_after(&turn, &error) => {}
+                Err(error) => return Err(self.give_up(error).await),
             }
         };
         self.tokens += reply.tokens_read + reply.tokens_written;
         if self.context.interrupted.is_cancelled() {
             return Ok(None);
         }
+        self.note_reply(&reply);
         let events = &self.agent.events;
         let t = events.t();
         events.each(|sink| sink.model_reply(t, Ok(&reply)));
@@ -60,7 +58,55 @@ impl Task<'_> {
         Ok(Some(reply))
     }
 
-    async fn request_reply(&self) -> Result<Reply, PlanError> {
+    async fn give_up(&mut self, error: PlanError) -> Cut {
+        let (events, text) = (&self.agent.events, error.to_string());
+        let t = events.t();
+        events.each(|sink| sink.model_reply(t, Err(&text)));
+        if matches!(error, PlanError::Refused(_)) {
+            return Cut(Outcome::Declined, text);
+        }
+        let reason = format!("the planner failed: {text}");
+        self.agent
+            .robot
+            .signal(Signal::PlannerFailed(reason.clone()));
+        self.agent.robot.current_status().await;
+        Cut::failed(reason)
+    }
+
+    /// One planner's attempts at one reply, which share one budget.
+    async fn take_turn(&mut self, turn: &Turn) -> Result<Reply, PlanError> {
+        let began = Instant::now();
+        let deadline = began + Duration::from_secs_f64(self.agent.budgets.planner_s);
+        let retry_until = match turn.standby {
+            Some(_) => deadline.min(began + BRIEF_RETRIES),
+            None => deadline,
+        };
+        let mut retries = 0;
+        loop {
+            let error = match self.request_reply(turn, deadline).await {
+                Err(error) if !self.context.interrupted.is_cancelled() => error,
+                result => return result,
+            };
+            if matches!(error, PlanError::ContextFull) && self.fold_history() {
+                continue;
+            }
+            let time_left = retry_until.saturating_duration_since(Instant::now());
+            let pause = error.pause_before_retry(retries);
+            let Some(pause) = pause.filter(|pause| *pause < time_left) else {
+                return Err(error);
+            };
+            retries += 1;
+            // This also ends whatever text the failed attempt had streamed.
+            self.agent.events.emit(EventKind::Planner {
+                name: turn.planner.name(),
+                reason: format!("trying again in {:.1} s: {error}", pause.as_secs_f64()),
+            });
+            let waiting = self.context.interrupted.run_until_cancelled(sleep(pause));
+            waiting.await.ok_or(PlanError::Cancelled)?;
+        }
+    }
+
+    async fn request_reply(&self, turn: &Turn, deadline: Instant) -> Result<Reply, PlanError> {
         let agent = &self.agent;
         let request = Request {
             instructions: agent.prompt.instructions.clone(),
@@ -79,14 +125,20 @@ impl Task<'_> {
                 events.emit(EventKind::Delta { text: text.into() });
             }
         });
-        let planning = AssertUnwindSafe(agent.planner.plan(&request, on_text, cancel.clone()));
-        let deadline_s = agent.budgets.planner_s;
-        let planning =
-            tokio::time::timeout(Duration::from_secs_f64(deadline_s), planning.catch_unwind());
+        let planner = &turn.planner;
+        let planning = match &turn.standby {
+            Some(standby) => {
+                standby.stand_by(&request);
+                planner.plan_or_give_way(&request, on_text, cancel.clone())
+            }
+            None => planner.plan(&request, on_text, cancel.clone()),
+        };
+        let planning = timeout_at(deadline, AssertUnwindSafe(planning).catch_unwind());
+        let budget_s = agent.budgets.planner_s;
         match cancel.run_until_cancelled(planning).await {
             Some(Ok(Ok(reply))) => reply,
             Some(Ok(Err(_))) => Err(PlanError::Failed("it panicked".into())),
-            Some(Err(_)) => Err(PlanError::Failed(format!("no reply in {deadline_s} s"))),
+            Some(Err(_)) => Err(PlanError::Failed(format!("no reply in {budget_s} s"))),
             None => Err(PlanError::Cancelled),
         }
     }

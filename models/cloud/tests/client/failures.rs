@@ -14,6 +14,7 @@ fn options(base_url: &str) -> CloudOptions {
         api_key: Some(KEY.into()),
         model: "m".into(),
         context_tokens: 1000,
+        ..Default::default()
     }
 }
 

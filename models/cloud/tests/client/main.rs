@@ -1,21 +1,16 @@
 //! The client against scripted servers on loopback.
 
 mod failures;
+mod in_text;
 mod mock;
+mod outages;
+mod providers;
 mod vision;
 
-use leo_planner::{Message, Reply, ToolCall, ToolSpec};
+use leo_planner::{Message, Reply, ToolSpec};
 use serde_json::{Value, json};
 
 use mock::*;
-
-fn call(id: &str, name: &str, arguments: Value) -> ToolCall {
-    ToolCall {
-        id: id.into(),
-        name: name.into(),
-        arguments,
-    }
-}
 
 #[tokio::test]
 async fn the_request_carries_tools_history_and_state() {

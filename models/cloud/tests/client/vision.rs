@@ -106,7 +106,25 @@ fn client_of(server: &std::net::TcpListener) -> VisionClient {
         base_url: format!("http://{}/v1", server.local_addr().unwrap()),
         api_key: None,
         model: "qwen-vl-plus".into(),
-        context_tokens: 8192,
+        ..Default::default()
     };
     VisionClient::new(options).unwrap()
+}
+
+#[tokio::test]
+async fn qwen_vl_is_told_not_to_think_and_is_asked_again_when_throttled() {
+    let (mut options, log) = keep_serving(|request, earlier| {
+        let response = match earlier {
+            [] => error(
+                "429 Slow\r\nretry-after-ms: 5",
+                json!({"code": "limit_requests"}),
+            ),
+            _ => stream(&[delta(json!({"content": "A chair."})), finish("stop")]),
+        };
+        request.send(&response, true);
+    });
+    options.provider = Some(leo_cloud::Provider::Dashscope);
+    let answer = VisionClient::new(options).unwrap().ask(JPEG, "What?").await;
+    assert_eq!(answer.unwrap(), "A chair.");
+    assert_eq!(log.lock().unwrap()[1].body["enable_thinking"], false);
 }

@@ -14,6 +14,10 @@ const MAX_CALLS: usize = 12;
 
 pub(crate) trait Dialect: Send {
     fn turn(&self, request: &Request, model: &Model) -> Result<Turn>;
+
+    fn plans_after_results(&self) -> bool {
+        true
+    }
 }
 
 /// All that is needed to get one reply.

@@ -79,6 +79,10 @@ impl Short {
 }
 
 impl Dialect for Short {
+    fn plans_after_results(&self) -> bool {
+        false
+    }
+
     fn turn(&self, request: &Request, model: &Model) -> Result<Turn> {
         let tools = Signatures::new(&request.tools);
         let system = self.prompts.system.replace("{tools}", &tools.listing());
