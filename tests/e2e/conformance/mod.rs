@@ -1,5 +1,8 @@
 //! One suite for every robot, and then what only ground robots can do.
 
+#[allow(dead_code)]
+#[path = "../../../models/detect/tests/support/mod.rs"]
+pub mod checkpoint;
 mod ground;
 mod over_zenoh;
 mod robot;

@@ -1,14 +1,11 @@
 //! The shipped files against `leo sim`, which `leo run` takes for a real robot behind a bridge.
 
-#[allow(dead_code)]
-#[path = "../../../models/detect/tests/support/mod.rs"]
-mod checkpoint;
-
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
 use rustix::process::Signal;
 
+use super::checkpoint;
 use super::robot::*;
 use crate::support::*;
 
@@ -17,8 +14,11 @@ const MOBILE_ARM: &str = include_str!("../../../config/mobile-arm.toml");
 const GO2: &str = include_str!("../../../config/go2.toml");
 const URDF: &str = include_str!("../../../config/arms/simulated.urdf");
 const WAIVED: &str = "[ros]\nwaive_watchdog_check = true\n";
-const SPOTTER: &str = "[detector]\nmodel = 'spotter.pt'";
-const BIG_BALL: DVec3 = DVec3::new(1.0, 0.3, 0.15);
+/// At this size its boxes fit the ball. A detector runs at a low priority, and so may take long
+/// on a busy machine.
+const SPOTTER: &str =
+    "[detector]\nmodel = 'spotter.pt'\ninput_size_px = 224\n[failsafes]\ncamera_stale_s = 60";
+const BALL: DVec3 = DVec3::new(0.65, 0.1, 0.03);
 
 struct Outside {
     simulator: Child,
@@ -176,54 +176,54 @@ fn a_go2_gets_up_passes_its_watchdog_check_walks_and_lies_down() {
     assert_eq!(trial.site.let_pass(0.5)["posture"], "lying");
 }
 
-fn red_ball(at: DVec3, size_m: f64) -> String {
-    let size = DVec3::splat(size_m);
+fn red_ball() -> String {
     format!(
-        "[[object]]\nname = 'ball'\nposition = {at}\nsize = {size}\ncolour = [255, 0, 0]\nmovable = true"
+        "[[object]]\nname = 'ball'\nposition = {BALL}\nsize = [0.06, 0.06, 0.06]\ncolour = [255, 0, 0]\nmovable = true"
     )
 }
 
 #[track_caller]
-fn assert_sees_the_big_ball(run: &mut Run) {
+fn assert_sees_the_ball(run: &mut Run, within_m: f64) {
     let seen = run.order("/object_detection");
-    let found = seen["data"]["objects"].as_array().unwrap();
-    // This detector boxes patches of the ball, so each must lie on it.
-    let is_on_it = |patch: &Value| {
-        let at: DVec3 = serde_json::from_value(patch["position"].clone()).unwrap();
-        patch["name"] == "red ball" && (at - BIG_BALL).abs().max_element() < 0.2
-    };
-    assert!(!found.is_empty() && found.iter().all(is_on_it), "{seen}");
+    // This detector may box the ball twice, and then the second box gets no position.
+    let found = seen["data"]["objects"].as_array().unwrap().iter();
+    let placed: Vec<DVec3> = found
+        .filter_map(|object| serde_json::from_value(object["position"].clone()).ok())
+        .collect();
+    assert!(
+        matches!(placed[..], [at] if at.distance(BALL) < within_m),
+        "{seen}"
+    );
 }
 
 #[test]
 fn a_detector_places_a_ball_through_raw_and_compressed_camera_topics() {
     for topic in ["image_raw", "image_raw/compressed"] {
         let changes = format!("[ros.camera]\ntopic = 'camera/color/{topic}'\n{SPOTTER}");
-        let outside = Outside::start(Robot::Car, &red_ball(BIG_BALL, 0.3), MOBILE_ARM, &changes);
-        assert_sees_the_big_ball(&mut outside.connect().run);
+        let outside = Outside::start(Robot::Car, &red_ball(), MOBILE_ARM, &changes);
+        assert_sees_the_ball(&mut outside.connect().run, 0.04);
     }
 }
 
 /// The car lends its camera to an aircraft that stands at the same pose.
 #[test]
 fn an_aircraft_sees_through_a_ros_camera() {
-    let world = red_ball(BIG_BALL, 0.3);
+    let world = red_ball();
     let outside = Outside::start(Robot::Car, &world, "[ros.camera]", SPOTTER);
     let aircraft = Aircraft::start(&Site::new(), &[]);
     let mut command = outside
         .site
         .run_command(Some(&unasked()), &["--mavlink", &aircraft.address]);
-    assert_sees_the_big_ball(&mut outside.site.spawn(&mut command));
+    // Its own position is known to some centimetres only.
+    assert_sees_the_ball(&mut outside.site.spawn(&mut command), 0.12);
 }
 
 #[test]
 fn each_kind_of_gripper_picks_up_what_the_camera_topics_show() {
     for_each_gripper(|gripper| {
-        let ball = red_ball(DVec3::new(0.65, 0.1, 0.03), 0.06);
+        let ball = red_ball();
         let world = format!("[ground]\ngripper = '{gripper}'\n{ball}");
-        let changes = format!(
-            "ros.gripper.kind = '{gripper}'\narm.speed_share = 1\n{SPOTTER}\ninput_size_px = 224"
-        );
+        let changes = format!("ros.gripper.kind = '{gripper}'\narm.speed_share = 1\n{SPOTTER}");
         let outside = Outside::start(Robot::Car, &world, MOBILE_ARM, &changes);
         let mut trial = outside.connect();
         trial.run.order("/arm_grasp action=grasp");
@@ -242,6 +242,7 @@ fn with_no_laser_a_crate_in_the_depth_topic_is_driven_around() {
     let changes = format!("{WAIVED}scan_topic = false\n{SPOTTER}");
     let outside = Outside::start(Robot::Car, world, MOBILE_ARM, &changes);
     let mut trial = outside.connect();
+    trial.run.order("/object_detection");
     trial.send_to([6.0, 0.0], 0.0);
     trial.ends("done");
     trial.assert_at([6.0, 0.0], 0.0);

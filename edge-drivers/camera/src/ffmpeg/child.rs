@@ -10,6 +10,17 @@ use image::RgbImage;
 
 use crate::{CameraConfig, Lens, MAX_SIDE_PX, Source};
 
+/// The cloud's keys are not for ffmpeg, and a camera's password is not for a proxy.
+/// `LD_PRELOAD` is how a libcamera sensor passes for a V4L2 device.
+const INHERITED: [&str; 6] = [
+    "PATH",
+    "HOME",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+];
+
 /// The child is killed when the calling thread ends, so that thread must be the one to mind it.
 pub(super) fn spawn(config: &CameraConfig) -> io::Result<Child> {
     let mut command = Command::new("ffmpeg");
@@ -63,8 +74,8 @@ pub(super) fn spawn(config: &CameraConfig) -> io::Result<Child> {
         "1",
     ]);
     command.arg("pipe:1");
-    // A camera's password is not for a proxy.
-    command.env_remove("http_proxy");
+    let inherited = INHERITED.map(|name| Some((name, std::env::var_os(name)?)));
+    command.env_clear().envs(inherited.into_iter().flatten());
     command
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
