@@ -97,6 +97,8 @@ test("markup from a model or an operator stays text, in the chat and in the repo
   const report = page.frameLocator("#missions iframe");
   await report.getByText(markup).first().waitFor();
   assert.equal(await page.locator("#missions iframe").getAttribute("sandbox"), "");
+  const served = await fetch(new URL(await page.locator("#missions iframe").getAttribute("src"), page.url()));
+  assert.match(served.headers.get("content-security-policy"), /^sandbox; default-src 'none'/);
   assert.match(await page.title(), /leo station/);
 
   await report.getByRole("heading", { level: 1 }).click();

@@ -34,6 +34,16 @@ test("a tool edit reaches the planner's next request, and the file keeps its com
   assert.equal(offered.loiter, "Loiter <here> for a while.");
   assert.equal(offered.hop, "Hop to a point.");
   assert.deepEqual([offered.wait, offered.speak], [undefined, undefined]);
+
+  await page.button("Add a tool").click();
+  await page.getByLabel("Name of the new tool").fill("greet");
+  await page.getByLabel("Description of the new tool").fill("Say hello.");
+  await page.getByLabel("What the new tool calls").selectOption("A program…");
+  await page.getByLabel("Definition").fill('program = ["echo", "well met"]');
+  await save.click();
+  await page.getByLabel("Name of greet").waitFor();
+  await page.say("/greet");
+  await page.shows(".event.observation", "well met");
   assert.ok(site.read("robot.toml").startsWith(CONFIG) && site.read("robot.toml").includes("hop"));
 });
 
