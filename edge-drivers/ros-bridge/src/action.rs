@@ -181,10 +181,15 @@ impl Goal {
         self.runner.nudge();
     }
 
-    /// Leaves the goal to the server, as a gripper that must keep its grip needs. Neither the
-    /// deadline nor closing cancels it then. A cancellation already asked for still holds.
+    /// From now on only [`Goal::cancel`] cancels it: not a drop, the deadline, a lost link or
+    /// closing. A gripper that must keep its grip needs this.
+    pub fn keep(&self) {
+        lock(&self.progress).kept = true;
+    }
+
+    /// Keeps the goal, and stops following it.
     pub fn detach(self) {
-        lock(&self.progress).detached = true;
+        self.keep();
     }
 
     /// Whether the server's last answer to a cancellation was no.
@@ -196,7 +201,8 @@ impl Goal {
 impl Drop for Goal {
     fn drop(&mut self) {
         let mut progress = lock(&self.progress);
-        progress.cancel_wanted |= !progress.detached;
+        progress.cancel_wanted |= !progress.kept;
+        progress.dropped = true;
         drop(progress);
         self.runner.nudge();
     }

@@ -9,6 +9,7 @@ use zenoh::{Session, Wait};
 
 use crate::diagnosis::{Place, Survey};
 use crate::names::Names;
+use crate::query::Query;
 use crate::traffic::Traffic;
 use crate::wire::{Wire, closed_config, off_runtime, start_failed};
 use crate::{BridgeConfig, Error, Graph, Role, lock};
@@ -170,11 +171,29 @@ impl Shared {
         }
     }
 
+    /// Closing a socket can discard what the other end has yet to read. A query is answered
+    /// only after all that was sent before it.
+    fn flush(&self) -> bool {
+        let give_up_at = Instant::now() + FLUSH_LIMIT;
+        if !self.wire.backlog.wait(FLUSH_LIMIT) {
+            return false;
+        }
+        let wire = self.wire.clone();
+        let owed = wire.backlog.owe();
+        std::thread::spawn(move || {
+            Query::admin(&wire, "version").wait();
+            drop(owed);
+        });
+        self.wire
+            .backlog
+            .wait(give_up_at.saturating_duration_since(Instant::now()))
+    }
+
     fn close(&self) {
         if !self.wire.begin_closing() {
             return;
         }
-        if !self.wire.lockstep && !self.wire.backlog.wait(FLUSH_LIMIT) {
+        if !self.wire.lockstep && !self.flush() {
             tracing::warn!("a last command or cancellation may not have reached the robot");
         }
         off_runtime(|| {

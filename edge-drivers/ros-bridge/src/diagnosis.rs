@@ -34,15 +34,7 @@ impl Survey {
     pub fn keep_fresh(&self, wire: &Arc<Wire>) {
         let (unread_since, wire) = (self.0.clone(), wire.clone());
         thread::spawn(move || {
-            let count = |path| {
-                let mut query = Query::admin(&wire, path);
-                loop {
-                    match query.all() {
-                        Some(answers) => return answers.samples.len(),
-                        None => thread::park_timeout(SURVEY_PERIOD),
-                    }
-                }
-            };
+            let count = |path| Query::admin(&wire, path).wait().samples.len();
             while !wire.is_closing() {
                 let has_unread = wire.graph().endpoints().next().is_none()
                     && count("dds/*/writer/*/ros_discovery_info") > count("node/**");

@@ -1,9 +1,9 @@
 //! zenoh-plugin-ros2dds, inside this process.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
-use std::thread;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use std::{panic, thread};
 
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
@@ -17,6 +17,7 @@ use crate::query::Query;
 use crate::wire::{Wire, start_failed};
 use crate::{BridgeConfig, Error, Role, lock};
 
+const THREAD_NAME: &str = "ros2dds";
 const START_LIMIT: Duration = Duration::from_secs(30);
 /// Time for DDS to repeat a last message that was lost.
 const LINGER: Duration = Duration::from_millis(300);
@@ -53,7 +54,7 @@ impl Embedded {
         }
         let threads = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(2)
-            .thread_name("ros2dds")
+            .thread_name(THREAD_NAME)
             .enable_all()
             .build()
             .map_err(start_failed)?;
@@ -64,6 +65,7 @@ impl Embedded {
             // All the publishers of a latched topic share one history.
             "transient_local_cache_multiplier": 100,
         });
+        let _starting = hush_plugin_panics();
         let plugin = threads.spawn(zenoh_plugin_ros2dds::run(
             runtime.clone().into(),
             settings(&network, own)?,
@@ -124,6 +126,21 @@ fn settings(
         own[key] = value.clone();
     }
     serde_json::from_value(own).map_err(start_failed)
+}
+
+/// The plugin's way of saying that it cannot join DDS is to panic, and we have better words for
+/// that. Its panics are reported again once the result is dropped.
+fn hush_plugin_panics() -> Arc<()> {
+    let starting = Arc::new(());
+    let (hushed, report) = (Arc::downgrade(&starting), panic::take_hook());
+    panic::set_hook(Box::new(move |panic| {
+        if hushed.strong_count() > 0 && thread::current().name() == Some(THREAD_NAME) {
+            tracing::debug!("{panic}");
+        } else {
+            report(panic);
+        }
+    }));
+    starting
 }
 
 /// The plugin answers its first query once it has joined DDS, and ends if it cannot.

@@ -28,7 +28,8 @@ pub struct Progress {
     pub feedback: Option<Vec<u8>>,
     pub cancel_wanted: bool,
     pub cancel_refused: bool,
-    pub detached: bool,
+    pub kept: bool,
+    pub dropped: bool,
     /// Held while closing the session could leave the server at work.
     pub owed: Option<Owed>,
 }
@@ -66,7 +67,7 @@ impl Exchange for Pursuit {
         while let Some(stage) = self.next_stage() {
             self.stage = stage;
         }
-        if !matches!(self.stage, Stage::Unsent(_)) && self.is_detached() {
+        if self.is_left_to_server() {
             self.stage = Stage::Over;
         }
         if !matches!(self.stage, Stage::Unsent(_) | Stage::Over) {
@@ -248,12 +249,17 @@ impl Pursuit {
 
     fn cancel_wanted(&self) -> bool {
         let progress = lock(&self.progress);
-        progress.cancel_wanted || (self.wire.is_closing() && !progress.detached)
+        progress.cancel_wanted || (self.wire.is_closing() && !progress.kept)
     }
 
-    fn is_detached(&self) -> bool {
+    fn is_left_to_server(&self) -> bool {
         let progress = lock(&self.progress);
-        progress.detached && !progress.cancel_wanted
+        let is_unwatched = match self.stage {
+            Stage::Unsent(_) => false,
+            Stage::Lost(_) => true,
+            _ => progress.dropped || self.wire.is_closing(),
+        };
+        is_unwatched && progress.kept && !progress.cancel_wanted
     }
 
     fn is_due(&self, time: Instant) -> bool {

@@ -136,6 +136,16 @@ impl Query {
         })
     }
 
+    /// For the thread that asked, and never in lockstep.
+    pub fn wait(mut self) -> Answers {
+        loop {
+            match self.all() {
+                Some(answers) => return answers,
+                None => thread::park(),
+            }
+        }
+    }
+
     /// The first reply, or what became of it, in words that follow the server's name.
     pub fn first(&mut self) -> Option<Result<Vec<u8>, &'static str>> {
         let ended = self.collect();

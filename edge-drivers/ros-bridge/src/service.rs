@@ -111,12 +111,17 @@ struct Call {
 }
 
 impl Call {
+    /// The caller has given up, perhaps for a stop.
+    fn is_withdrawn(&self) -> bool {
+        Arc::strong_count(&self.outcome) == 1
+    }
+
     fn result(&mut self) -> Option<Result<Vec<u8>, Error>> {
         if self.unsent.is_some() {
             if let Err(refusal) = self.check.verdict()? {
                 return Some(Err(refusal));
             }
-            let (request, _owed) = self.unsent.take()?;
+            let (request, _owed) = self.unsent.take().filter(|_| !self.is_withdrawn())?;
             let Check { wire, name, .. } = &self.check;
             self.reply = Some(Query::request(
                 wire,
@@ -132,12 +137,8 @@ impl Call {
 
 impl Exchange for Call {
     fn advance(&mut self) -> bool {
-        // The caller has given up, perhaps for a stop, so what is unsent stays so.
-        if Arc::strong_count(&self.outcome) == 1 {
-            return true;
-        }
         let result = self.result();
-        let ended = result.is_some();
+        let ended = result.is_some() || self.is_withdrawn();
         *lock(&self.outcome) = result;
         ended
     }

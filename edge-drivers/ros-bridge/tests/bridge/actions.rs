@@ -148,10 +148,14 @@ fn a_cancellation_before_acceptance_is_repeated_until_the_server_agrees() {
 }
 
 #[test]
-fn a_dropped_goal_is_cancelled_and_a_detached_one_is_not() {
+fn a_dropped_goal_is_cancelled_and_a_kept_one_is_not() {
     let (bridge, session) = Bridge::private();
     let server = Server::new(&session, CYCLONE_DDS);
-    send(&bridge).detach();
+    let kept = send(&bridge);
+    kept.keep();
+    drop(server.take(Service::Goal));
+    assert!(matches!(kept.poll(), GoalState::Failed(_)));
+    send(&bridge).keep();
     assert!(server.take(Service::Cancel).is_none());
     drop(send(&bridge));
     assert!(server.take(Service::Cancel).is_some());
