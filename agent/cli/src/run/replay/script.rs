@@ -35,6 +35,8 @@ struct Stage {
     now_s: f64,
     milestones_at_s: Vec<f64>,
     active_at_s: f64,
+    /// A model that is slow, or is being replaced, is no sign that the replay has gone another way.
+    reply_due_s: f64,
     events: Vec<Event>,
 }
 
@@ -46,7 +48,7 @@ impl Stage {
             .map_or(Some(&0.0), |last| self.milestones_at_s.get(last))
         {
             Some(at_s) => self.now_s >= at_s + cue.delay_s,
-            None => self.now_s >= self.active_at_s + cue.delay_s + GIVE_UP_S,
+            None => self.now_s >= self.active_at_s.max(self.reply_due_s) + cue.delay_s + GIVE_UP_S,
         }
     }
 }
@@ -177,6 +179,10 @@ impl Planner for Script {
     ) -> Result<Reply, PlanError> {
         let replies = || self.replies.lock().unwrap_or_else(PoisonError::into_inner);
         let next = replies().front().map(|(cue, _)| *cue);
+        if let Some(cue) = next {
+            self.stage
+                .send_modify(|stage| stage.reply_due_s = stage.now_s + cue.delay_s);
+        }
         let last_word = self.gestures.last().map(|(cue, _)| Cue {
             delay_s: cue.delay_s + GIVE_UP_S,
             ..*cue
