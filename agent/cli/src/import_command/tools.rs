@@ -77,7 +77,7 @@ pub(super) fn convert(rows: &[Row], robot: Option<&str>, remarks: &mut Remarks) 
         table["enabled"] = value(tool.enabled);
         match tool.description.len() {
             0 => {}
-            ..=MAX_DESCRIPTION_BYTES => table["description"] = value(tool.description),
+            1..=MAX_DESCRIPTION_BYTES => table["description"] = value(tool.description),
             _ => (remarks.left_out).push(format!("{place}: its description, which is over 4 KiB")),
         }
         tables[if is_first { tool.function } else { name }] = table.into();
