@@ -106,6 +106,12 @@ enum Endpoint {
     SendTo(SocketAddr),
 }
 
+impl SimArgs {
+    fn endpoint(&self) -> Endpoint {
+        self.mavlink.unwrap_or(Endpoint::Listen(ANY_LOOPBACK_PORT))
+    }
+}
+
 /// Runs until the process is interrupted.
 pub fn run(args: SimArgs) -> anyhow::Result<()> {
     let options = args.flags.options_for(args.robot)?;
@@ -121,18 +127,17 @@ pub fn run(args: SimArgs) -> anyhow::Result<()> {
     }
     let autopilot = options.autopilot;
     let truth = args.flags.truth.as_deref();
-    let (mut simulator, clients_use) =
-        match args.mavlink.unwrap_or(Endpoint::Listen(ANY_LOOPBACK_PORT)) {
-            Endpoint::Listen(address) => {
-                let simulator = UdpSimulator::listen(options, truth, address)?;
-                let clients_use = format!("udpout:{}", simulator.address());
-                (simulator, clients_use)
-            }
-            Endpoint::SendTo(peer) => (
-                UdpSimulator::send_to(options, truth, peer)?,
-                format!("udpin:{peer}"),
-            ),
-        };
+    let (mut simulator, clients_use) = match args.endpoint() {
+        Endpoint::Listen(address) => {
+            let simulator = UdpSimulator::listen(options, truth, address)?;
+            let clients_use = format!("udpout:{}", simulator.address());
+            (simulator, clients_use)
+        }
+        Endpoint::SendTo(peer) => (
+            UdpSimulator::send_to(options, truth, peer)?,
+            format!("udpin:{peer}"),
+        ),
+    };
     writeln!(
         std::io::stdout(),
         "Simulating {autopilot}. Connect with {clients_use}"
@@ -229,7 +234,10 @@ mod tests {
     #[test]
     fn the_default_is_px4_on_a_free_loopback_port() {
         let args = parse("").unwrap();
-        assert_eq!(args.mavlink, Endpoint::Listen(([127, 0, 0, 1], 0).into()));
+        assert_eq!(
+            args.endpoint(),
+            Endpoint::Listen(([127, 0, 0, 1], 0).into())
+        );
         assert_eq!(args.flags.options().unwrap(), Options::default());
     }
 

@@ -127,6 +127,10 @@ impl Hand {
     }
 
     async fn pick_up(&self, wanted: Option<&str>, context: &Context) -> Result<String, ToolError> {
+        // An arm that is out hides part of what it is to pick up.
+        if !self.arm.is_tucked(&state(context)?.joints) {
+            self.fold(context).await?;
+        }
         context.look().await?;
         let (object, grasp) = {
             let scene = context.scene()?;

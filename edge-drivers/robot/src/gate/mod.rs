@@ -69,7 +69,7 @@ impl Gate {
     pub fn observe(&mut self, now: RobotTime, telemetry: &Telemetry) {
         self.battery_percent = telemetry.battery_percent;
         self.drain.observe(now, telemetry);
-        self.ground.observe(telemetry);
+        self.ground.observe(now, telemetry);
         if self.geo_origin != telemetry.geo_origin {
             self.geo_origin = telemetry.geo_origin;
             self.envelope = Envelope::new(&self.limits, self.geo_origin, &self.obstacles);

@@ -77,7 +77,7 @@ impl<D: Driver> Supervisor<D> {
                 self.gate.note_camera();
                 self.gate.set_obstacles(obstacles);
                 if let Some(scan) = &floor_scan {
-                    self.gate.observe_depth(self.now, scan);
+                    self.gate.observe_depth(self.now, frame_at, scan);
                 }
                 self.halt_if_blocked();
             }

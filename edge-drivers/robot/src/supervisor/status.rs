@@ -63,6 +63,8 @@ pub struct Overview {
 pub(super) struct Odometer {
     mark: Option<DVec3>,
     total_m: f64,
+    /// From the mark to where the robot is.
+    stride_m: f64,
 }
 
 impl Odometer {
@@ -70,9 +72,9 @@ impl Odometer {
         let Some(position) = telemetry.fix.map(|fix| fix.pose.position) else {
             return;
         };
-        let stride_m = self.mark.get_or_insert(position).distance(position);
-        if stride_m >= ODOMETER_STRIDE_M {
-            self.total_m += stride_m;
+        self.stride_m = self.mark.get_or_insert(position).distance(position);
+        if self.stride_m >= ODOMETER_STRIDE_M {
+            self.total_m += std::mem::take(&mut self.stride_m);
             self.mark = Some(position);
         }
     }
@@ -101,7 +103,7 @@ impl<D: Driver> Supervisor<D> {
             forced_down: self.forced_down,
             busy: self.job.is_some() || self.waiting_until.is_some() || self.exiting,
             may_exit: self.command.is_none() || is_out_of_reach,
-            odometer_m: self.odometer.total_m,
+            odometer_m: self.odometer.total_m + self.odometer.stride_m,
         }
     }
 

@@ -58,11 +58,16 @@ pub(super) struct Ground {
     pub chassis: Chassis,
     pub map: FloorMap,
     scanned_at: Option<RobotTime>,
+    arm_out_at: Option<RobotTime>,
     telemetry: Telemetry,
 }
 
 impl Ground {
-    pub fn observe(&mut self, telemetry: &Telemetry) {
+    pub fn observe(&mut self, now: RobotTime, telemetry: &Telemetry) {
+        let arm = self.chassis.arm.as_ref().zip(telemetry.ground.arm);
+        if arm.is_some_and(|(arm, state)| !arm.is_tucked(&state.joints)) {
+            self.arm_out_at = Some(now);
+        }
         // The map was drawn in a frame that has moved.
         if telemetry.position_jumps != self.telemetry.position_jumps {
             self.map = FloorMap::default();
@@ -111,9 +116,11 @@ impl Gate {
         }
     }
 
-    pub fn observe_depth(&mut self, now: RobotTime, scan: &Scan) {
+    pub fn observe_depth(&mut self, now: RobotTime, frame_at: RobotTime, scan: &Scan) {
         // An arm that is out shows in the picture, and nothing could clear that from here.
-        let is_usable = scan.origin.is_finite() && self.check_arm_is_tucked().is_ok();
+        let is_usable = scan.origin.is_finite()
+            && self.ground.arm_out_at < Some(frame_at)
+            && self.check_arm_is_tucked().is_ok();
         if let Some(body) = self.footprint().filter(|_| is_usable) {
             self.ground
                 .map

@@ -22,7 +22,8 @@ const MAX_CORRECTIONS: u32 = 4;
 const GENTLE_BEND_COSINE: f64 = 0.87;
 const PASSING_M: f64 = 0.3;
 const SAME_HEADING_DEG: f64 = 10.0;
-/// A planned path this short is not worth turning for.
+const BEHIND_DEG: f64 = 120.0;
+/// A path this short is not worth turning for.
 const SHUFFLE_M: f64 = 0.6;
 /// Too short to need a look.
 const CORRECTION_M: f64 = 0.15;
@@ -174,7 +175,10 @@ impl Travel {
             && self.corners.len() == 1
             && (self.planning.is_none() || towards.length() <= SHUFFLE_M);
         let is_safe_unseen = || towards.length() <= CORRECTION_M || tick.is_clear_unseen(corner);
-        if !keeps_heading {
+        // Only the camera shows what is lower than the laser.
+        let is_better_seen =
+            tick.gate.has_camera && off_deg > BEHIND_DEG && towards.length() > SHUFFLE_M;
+        if !keeps_heading || is_better_seen {
             Gait::Forwards
         } else if tick.gate.ground.chassis.sidesteps
             && off_deg > SAME_HEADING_DEG
