@@ -8,14 +8,14 @@ use leo_link::{
     ToolRow, ToolTable, Topic,
 };
 use leo_mission::{Events, event_pose};
-use leo_robot::{Body, Signal};
+use leo_robot::Body;
 
 use super::map::Chart;
 use super::orders::Hands;
 use super::video::Cameras;
 use super::{About, Story, lock, missions, start_of};
 use crate::run::extensions::Extensions;
-use crate::run::operator::Presence;
+use crate::run::operator::{Gesture, Presence};
 use crate::run::session::Session;
 
 pub(super) struct OnBoard {
@@ -123,7 +123,7 @@ impl Host for OnBoard {
     }
 
     fn ground_link(&self, up: bool) {
-        self.hands.robot.signal(Signal::GroundLink { up });
+        self.hands.operator.make(Gesture::GroundLink { up });
     }
 
     fn attended(&self, attended: bool) {
