@@ -14,10 +14,9 @@ const MOBILE_ARM: &str = include_str!("../../../config/mobile-arm.toml");
 const GO2: &str = include_str!("../../../config/go2.toml");
 const URDF: &str = include_str!("../../../config/arms/simulated.urdf");
 const WAIVED: &str = "[ros]\nwaive_watchdog_check = true\n";
-/// At this size its boxes fit the ball. A detector runs at a low priority, and so may take long
+/// These settings give one box that fits the ball. A detector has a low priority, and may take long
 /// on a busy machine.
-const SPOTTER: &str =
-    "[detector]\nmodel = 'spotter.pt'\ninput_size_px = 224\n[failsafes]\ncamera_stale_s = 60";
+const SPOTTER: &str = "[detector]\nmodel = 'spotter.pt'\ninput_size_px = 224\nconfidence = 0.8\n[failsafes]\ncamera_stale_s = 60";
 const BALL: DVec3 = DVec3::new(0.65, 0.1, 0.03);
 
 struct Outside {
@@ -185,7 +184,6 @@ fn red_ball() -> String {
 #[track_caller]
 fn assert_sees_the_ball(run: &mut Run, within_m: f64) {
     let seen = run.order("/object_detection");
-    // This detector may box the ball twice, and then the second box gets no position.
     let found = seen["data"]["objects"].as_array().unwrap().iter();
     let placed: Vec<DVec3> = found
         .filter_map(|object| serde_json::from_value(object["position"].clone()).ok())
