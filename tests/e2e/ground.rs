@@ -217,6 +217,27 @@ fn it_grasps_a_thing_where_it_is_and_says_where_to_stand_when_it_cannot() {
 }
 
 #[test]
+fn a_grasp_that_was_stopped_with_the_arm_over_the_thing_can_be_resumed() {
+    let site = Site::new().with("world.toml", bottle(0.6, 0.0));
+    let mut run = site.simulate(
+        Some(&Planner::scripted(&[])),
+        &["--sim", "car", "--sim-speed", "2"],
+    );
+    run.say("/arm_grasp action=grasp");
+    run.next("action", "arm_grasp");
+    site.let_pass(2.5);
+    run.say("stop");
+    run.next("end", "stopped");
+    site.let_pass(2.0);
+    run.order("resume");
+    let last = site.let_pass(0.2);
+    assert!(
+        last["holding"] == "bottle" && last["collisions"] == 0,
+        "{last}"
+    );
+}
+
+#[test]
 fn a_ground_robot_is_offered_no_tool_that_it_lacks() {
     for (robot, own, foreign) in [
         ("car", ["car_run", "arm_grasp"], ["dog_run", "lie_down"]),

@@ -85,6 +85,11 @@ impl Perception {
         self.shared.map_frame.get_or_init(|| frame.into());
     }
 
+    /// An arm that is out hides things and carries them about, so only people are then noted.
+    pub fn note_arm_is_out(&self, now: RobotTime) {
+        lock(&self.shared.poses).arm_out_at = Some(now);
+    }
+
     /// Notes the robot's pose. It waits for neither detection nor disk.
     pub fn record(&self, telemetry: &Telemetry) {
         let mut poses = lock(&self.shared.poses);

@@ -24,6 +24,7 @@ pub(crate) struct Shared {
 
 #[derive(Default)]
 pub(crate) struct Poses {
+    pub arm_out_at: Option<RobotTime>,
     pub history: PoseHistory,
     pub origin: Option<GeoOrigin>,
 }

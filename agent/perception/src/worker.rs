@@ -91,9 +91,13 @@ impl Worker {
         detections.truncate(MAX_DETECTIONS);
 
         let sight = Sight::new(&frame, world_from_camera);
+        let is_arm_out = lock(&self.shared.poses).arm_out_at >= Some(frame.at);
         let (seen, named, memory) = {
             let mut memory = lock(&self.shared.memory);
-            let (seen, named) = memory.observe(&sight, &detections);
+            let (seen, named) = match is_arm_out {
+                true => memory.observe_people(&sight, &detections),
+                false => memory.observe(&sight, &detections),
+            };
             (seen, named, memory.clone())
         };
         let robot_height_m = self.shared.ground_robot_height_m.get();

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use leo_arm::Arm;
 use leo_events::{EventKind, Outcome};
 use leo_mavlink::DriverOptions;
 use leo_mission::{
@@ -117,6 +118,7 @@ pub struct Crew {
 struct ControlObserver<F> {
     events: Events,
     eyes: Option<Perception>,
+    arm: Option<Arc<Arm>>,
     on_tick: F,
 }
 
@@ -127,9 +129,13 @@ impl<F: FnMut(&Status) + Send + 'static> Observer for ControlObserver<F> {
     }
 
     fn tick(&mut self, status: &Status) {
-        self.eyes
-            .iter()
-            .for_each(|eyes| eyes.record(&status.telemetry));
+        if let Some(eyes) = &self.eyes {
+            let arm = self.arm.as_ref().zip(status.telemetry.ground.arm);
+            if arm.is_some_and(|(arm, state)| !arm.is_tucked(&state.joints)) {
+                eyes.note_arm_is_out(status.now);
+            }
+            eyes.record(&status.telemetry);
+        }
         (self.on_tick)(status);
     }
 }
@@ -220,6 +226,10 @@ impl Session {
         let observer = ControlObserver {
             events: events.clone(),
             eyes: eyes.clone(),
+            arm: match &connection.driver {
+                RobotDriver::Ground(_, chassis) => chassis.arm.clone(),
+                RobotDriver::Aircraft(..) => None,
+            },
             on_tick,
         };
         let equipment = Equipment {

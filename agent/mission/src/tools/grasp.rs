@@ -172,7 +172,10 @@ impl Hand {
             grip: grasp.grip,
         };
         *self.load() = Some(load.clone());
-        let _sightings = ForgetSightings::of(&load, context);
+        let _taken = ForgetOnceTaken {
+            id: &load.id,
+            context,
+        };
         let outcome = perform(context, &format!("pick up {}", object.id), grasp.steps).await;
         match outcome {
             Ok(result) if context.status().dry_run => Ok(result),
@@ -214,7 +217,6 @@ impl Hand {
             )
         })?;
         let at = format!("x={:.1} y={:.1}", tenths(place.x), tenths(place.y));
-        let sightings = ForgetSightings::of(load, context);
         let result = perform(
             context,
             &format!("PUT DOWN the {} at {at}", load.name),
@@ -222,7 +224,6 @@ impl Hand {
         )
         .await?;
         *self.load() = None;
-        drop(sightings);
         // It is known again once it has been seen standing.
         context.look().await.ok();
         Ok(match context.status().dry_run {
@@ -279,44 +280,17 @@ impl Hand {
     }
 }
 
-/// However the arm's work ends, what the camera saw of the load on its way is not there now. Nor
-/// is a thing that is in the gripper where it stood.
-struct ForgetSightings<'a> {
-    load: &'a Load,
-    known_before: Vec<String>,
+/// However a grasp ends, a thing that is in the gripper is no longer where it stood.
+struct ForgetOnceTaken<'a> {
+    id: &'a str,
     context: &'a Context,
 }
 
-impl<'a> ForgetSightings<'a> {
-    fn of(load: &'a Load, context: &'a Context) -> Self {
-        let memory = context
-            .eyes
-            .as_ref()
-            .map(|eyes| eyes.memory())
-            .unwrap_or_default();
-        Self {
-            load,
-            known_before: memory
-                .objects()
-                .iter()
-                .map(|known| known.id.clone())
-                .collect(),
-            context,
-        }
-    }
-}
-
-impl Drop for ForgetSightings<'_> {
+impl Drop for ForgetOnceTaken<'_> {
     fn drop(&mut self) {
-        let Some(eyes) = &self.context.eyes else {
-            return;
-        };
         let is_taken = state(self.context).is_ok_and(|state| state.is_gripping());
-        for known in eyes.memory().objects() {
-            let is_new = known.name == self.load.name && !self.known_before.contains(&known.id);
-            if is_new || is_taken && known.id == self.load.id {
-                eyes.forget(&known.id).ok();
-            }
+        if let Some(eyes) = self.context.eyes.as_ref().filter(|_| is_taken) {
+            eyes.forget(self.id).ok();
         }
     }
 }

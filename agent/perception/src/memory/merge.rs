@@ -21,6 +21,24 @@ const MOVE_PENALTY_M: f64 = 1000.0;
 impl Memory {
     /// Takes in one frame's detections. Also returns the boxes of the objects that were seen.
     pub fn observe(&mut self, sight: &Sight, detections: &[Detection]) -> (Vec<Seen>, Vec<Bounds>) {
+        self.merge(sight, detections, true)
+    }
+
+    /// The same, but things stay as they are remembered.
+    pub(crate) fn observe_people(
+        &mut self,
+        sight: &Sight,
+        detections: &[Detection],
+    ) -> (Vec<Seen>, Vec<Bounds>) {
+        self.merge(sight, detections, false)
+    }
+
+    fn merge(
+        &mut self,
+        sight: &Sight,
+        detections: &[Detection],
+        with_things: bool,
+    ) -> (Vec<Seen>, Vec<Bounds>) {
         let mut views = sight.locate(detections);
         // No turn brings the top or the bottom of the picture to its middle, so a strip there is
         // all that will be seen from here. It is kept, as an estimate.
@@ -40,17 +58,20 @@ impl Memory {
                 || is_person(&detection.name)
                 || !((sight.is_sliver(detection.box_px) && sight.touches_a_side(detection.box_px))
                     || view.is_some_and(|v| is_speck(&v, sight)));
-            let object = view.as_ref().filter(|_| counts).map(|view| {
-                let index = matched.unwrap_or_else(|| self.add(detection, view));
-                let object = &mut Arc::make_mut(&mut self.objects)[index];
-                if !is_misplaced(object, view, detection, sight) {
-                    object.absorb(view, sight.eye(), sight.frame.at);
-                }
-                object.last_seen = Some(sight.frame.at);
-                object.track.absence = 0;
-                object.confidence = object.confidence.midpoint(detection.confidence);
-                &*object
-            });
+            let object = view
+                .as_ref()
+                .filter(|_| counts && (with_things || is_person(&detection.name)))
+                .map(|view| {
+                    let index = matched.unwrap_or_else(|| self.add(detection, view));
+                    let object = &mut Arc::make_mut(&mut self.objects)[index];
+                    if !is_misplaced(object, view, detection, sight) {
+                        object.absorb(view, sight.eye(), sight.frame.at);
+                    }
+                    object.last_seen = Some(sight.frame.at);
+                    object.track.absence = 0;
+                    object.confidence = object.confidence.midpoint(detection.confidence);
+                    &*object
+                });
             measured.extend(object.filter(|o| !o.estimated).map(Object::bounds));
             seen.push(Seen {
                 id: object.map(|object| object.id.clone()),
@@ -62,7 +83,9 @@ impl Memory {
                 box_px: detection.box_px,
             });
         }
-        self.drop_the_gone(sight, &shown);
+        if with_things {
+            self.drop_the_gone(sight, &shown);
+        }
         (seen, measured)
     }
 
