@@ -20,8 +20,8 @@ pub(super) struct Relay {
     on_second: bool,
     /// The task stays with the planner that has it.
     settled: bool,
-    /// The task has changed planners since the last reply.
-    just_switched: bool,
+    /// Whether the task's last reply was the second planner's.
+    second_replied: Option<bool>,
     unfolded: Option<Unfolded>,
 }
 
@@ -148,7 +148,6 @@ impl Task<'_> {
 
     fn switch(&mut self, pair: &Fallback, reason: String) {
         self.relay.on_second = !self.relay.on_second;
-        self.relay.just_switched = true;
         if let Some(whole) = self.relay.catch_up(&self.agent.history) {
             self.agent.history = whole;
         }
@@ -172,7 +171,8 @@ impl Task<'_> {
             tool.is_ok_and(|tool| tool.origin == DECLINE)
         });
         let planner = self.turn().planner;
-        if std::mem::take(&mut self.relay.just_switched)
+        let on_second = self.relay.on_second;
+        if self.relay.second_replied.replace(on_second) == Some(!on_second)
             && !planner.plans_after_results()
             && self.follows_a_result()
         {

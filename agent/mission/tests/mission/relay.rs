@@ -270,13 +270,15 @@ async fn when_the_second_fails_too_the_task_goes_back_once() {
 
 #[tokio::test]
 async fn a_cover_lasts_as_long_as_the_outage_even_in_mid_task() {
-    let second = vec![east(1), answer(), east(2)];
+    let question = calls(&[("ask_operator", json!({"question": "Further?"}))]);
+    let second = vec![east(1), answer(), east(2), question];
     let mut flight = Flight::new(Policy::Cover, vec![east(4), answer()], second).await;
     *flight.first.outage.lock().unwrap() = Some("down".into());
     assert_eq!(flight.order().await, Outcome::Done);
     flight.inbox.hear("go east");
-    wait_until(|| flight.second.times_asked() == 3).await;
+    wait_until(|| flight.inbox.pending_question().is_some()).await;
     flight.first.outage.lock().unwrap().take();
+    flight.inbox.hear("yes");
     assert_eq!(flight.end().await, Outcome::Done);
     flight.assert_truly_at(7.0);
     assert_eq!(
