@@ -187,11 +187,6 @@ impl Goal {
         lock(&self.progress).kept = true;
     }
 
-    /// Keeps the goal, and stops following it.
-    pub fn detach(self) {
-        self.keep();
-    }
-
     /// Whether the server's last answer to a cancellation was no.
     pub fn cancel_refused(&self) -> bool {
         lock(&self.progress).cancel_refused

@@ -122,19 +122,12 @@ impl Gripper {
                 };
                 sent.map_or_else(Progress::Failed, |goal| {
                     let progress = outcome(&goal);
-                    last.replace(goal).into_iter().for_each(Goal::detach);
+                    // The grip must outlast us, and a lost link.
+                    goal.keep();
+                    *last = Some(goal);
                     progress
                 })
             }
-        }
-    }
-}
-
-impl Drop for Gripper {
-    /// The grip must outlast us.
-    fn drop(&mut self) {
-        if let Line::Action(_, last) = &mut self.line {
-            last.take().into_iter().for_each(Goal::detach);
         }
     }
 }
