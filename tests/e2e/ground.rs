@@ -181,7 +181,7 @@ fn a_search_finds_what_a_wall_hides() {
 
 #[test]
 fn it_grasps_a_thing_where_it_is_and_says_where_to_stand_when_it_cannot() {
-    for (x, y) in [(0.6, 0.12), (0.55, -0.1), (1.5, 0.5)] {
+    for (x, y) in [(0.4, 0.0), (0.68, 0.12), (0.55, -0.1), (1.5, 0.5)] {
         let site = Site::new().with("world.toml", bottle(x, y));
         let mut run = site.simulate(Some(&Planner::scripted(&[])), &["--sim", "car"]);
         if x > 1.0 {

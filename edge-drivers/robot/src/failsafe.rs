@@ -19,6 +19,7 @@ pub enum Trigger {
     CameraStale,
     ScanStale,
     Runaway,
+    DogDown,
     NoProgress,
     PlannerFailed,
 }
@@ -90,6 +91,7 @@ impl Trigger {
             Self::CameraStale       => ("camera_stale",        Hold,                     CauseGone),
             Self::ScanStale         => ("scan_stale",          Hold,                     CauseGone),
             Self::Runaway           => ("runaway",             Hold,                     Operator),
+            Self::DogDown           => ("dog_down",            Hold,                     Operator),
             Self::NoProgress        => ("no_progress",         Hold,                     CauseGone),
             Self::PlannerFailed     => ("planner_failed",      Hold,                     Operator),
             Self::GroundLinkLost    => ("ground_link_lost",    options.ground_link_lost, CauseGone),

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use leo_arm::Arm;
 use leo_events::{EventKind, Outcome};
 use leo_mavlink::DriverOptions;
 use leo_mission::{
@@ -118,7 +117,6 @@ pub struct Crew {
 struct ControlObserver<F> {
     events: Events,
     eyes: Option<Perception>,
-    arm: Option<Arc<Arm>>,
     on_tick: F,
 }
 
@@ -130,8 +128,7 @@ impl<F: FnMut(&Status) + Send + 'static> Observer for ControlObserver<F> {
 
     fn tick(&mut self, status: &Status) {
         if let Some(eyes) = &self.eyes {
-            let arm = self.arm.as_ref().zip(status.telemetry.ground.arm);
-            if arm.is_some_and(|(arm, state)| !arm.is_tucked(&state.joints)) {
+            if status.arm_is_out {
                 eyes.note_arm_is_out(status.now);
             }
             eyes.record(&status.telemetry);
@@ -226,10 +223,6 @@ impl Session {
         let observer = ControlObserver {
             events: events.clone(),
             eyes: eyes.clone(),
-            arm: match &connection.driver {
-                RobotDriver::Ground(_, chassis) => chassis.arm.clone(),
-                RobotDriver::Aircraft(..) => None,
-            },
             on_tick,
         };
         let equipment = Equipment {

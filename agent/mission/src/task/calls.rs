@@ -306,6 +306,7 @@ impl Task<'_> {
                     if !context.clear_external(&call, *trust, was_cut_off).await? {
                         return Ok(format!("Dry run, {} was not run.", call.name).into());
                     }
+                    self.check_not_overruled()?;
                     *unfinished = Some(Unfinished::External);
                 }
                 self.unless_interrupted(async { Ok(external.run(call.arguments).await?) })
@@ -318,6 +319,18 @@ impl Task<'_> {
             true => interrupted(),
             false => error,
         })
+    }
+
+    /// The gate ends a task at its next motion. A tool that it cannot see must not act meanwhile,
+    /// as the robot is no longer where the task put it.
+    fn check_not_overruled(&self) -> Result<(), Failure> {
+        let (then, now) = (&self.began, self.agent.robot.status());
+        let cause = match now.telemetry.taken_over && !then.telemetry.taken_over {
+            true => "a person has taken the robot over",
+            false if now.forced_down > then.forced_down => "a failsafe has fired",
+            false => return Ok(()),
+        };
+        Err(Failure::Aborted(format!("{cause}, so it was not run.")))
     }
 
     async fn commit_journal(&self) -> Result<(), ToolError> {

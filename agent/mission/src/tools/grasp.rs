@@ -21,6 +21,7 @@ const POSTS_WITHIN_M: f64 = 1.2;
 const POST_M: f64 = 0.02;
 /// A point this near a named thing belongs to it.
 const SAME_THING_M: f64 = 0.08;
+const FOLD: &str = "fold the arm";
 
 /// The arm, and what was last taken in its gripper.
 #[derive(Clone)]
@@ -88,7 +89,13 @@ impl Hand {
                 load.name
             )
             .into()),
-            (Action::Put, None) => Err("Failed: the gripper holds nothing.".to_owned().into()),
+            (Action::Put, None) => {
+                // A stop may have come between letting go and folding.
+                if !self.arm.is_tucked(&state(&context)?.joints) {
+                    self.fold(&context).await?;
+                }
+                Err("Failed: the gripper holds nothing.".to_owned().into())
+            }
         };
         result.map(Into::into)
     }
@@ -131,41 +138,11 @@ impl Hand {
         if !self.arm.is_tucked(&state(context)?.joints) {
             self.fold(context).await?;
         }
-        context.look().await?;
-        let (object, grasp) = {
-            let scene = context.scene()?;
-            let object = match wanted {
-                Some(name) => scene.find(name, None)?,
-                None => in_front(&scene)?,
-            };
-            if !is_portable(&object) {
-                return Err(
-                    format!("Failed: {} is nothing that the arm can carry.", object.id).into(),
-                );
-            }
-            let block = Block {
-                name: object.id.clone(),
-                centre: object.position,
-                size_m: object.size_m,
-            };
-            let plan = self.plan(context, Some(&object.id), move |arm, from, workspace| {
-                arm.plan_grasp(from, &block, workspace)
-            });
-            let grasp = plan.await?.map_err(|error| {
-                match (&error, grasping_pose(&scene, &object, &self.arm)) {
-                    (PlanError::OutOfReach, Some(pose)) => format!(
-                        "Failed: {} is out of the arm's reach. The base should stand at x={:.2} \
-                     y={:.2} yaw={:.0}, where go_to with relation pick_up takes it.",
-                        object.id,
-                        pose.position.x,
-                        pose.position.y,
-                        pose.yaw_deg.round() + 0.0
-                    ),
-                    _ => format!("Failed: {} cannot be picked up: {error}", object.id),
-                }
-            })?;
-            (object, grasp)
-        };
+        let (mut object, mut grasp) = self.plan_grasp(wanted, context).await?;
+        let purpose = format!("pick up {}", object.id);
+        if ask_first(context, &purpose).await? {
+            (object, grasp) = self.plan_grasp(Some(&object.id), context).await?;
+        }
         let load = Load {
             id: object.id.clone(),
             name: object.name.clone(),
@@ -176,7 +153,7 @@ impl Hand {
             id: &load.id,
             context,
         };
-        let outcome = perform(context, &format!("pick up {}", object.id), grasp.steps).await;
+        let outcome = perform(context, &purpose, grasp.steps).await;
         match outcome {
             Ok(result) if context.status().dry_run => Ok(result),
             Ok(_) => self.confirm(&load, context),
@@ -190,6 +167,44 @@ impl Hand {
         }
     }
 
+    async fn plan_grasp(
+        &self,
+        wanted: Option<&str>,
+        context: &Context,
+    ) -> Result<(Object, leo_arm::Grasp), ToolError> {
+        context.look().await?;
+        let scene = context.scene()?;
+        let object = match wanted {
+            Some(name) => scene.find(name, None)?,
+            None => in_front(&scene)?,
+        };
+        if !is_portable(&object) {
+            return Err(format!("Failed: {} is nothing that the arm can carry.", object.id).into());
+        }
+        let block = Block {
+            name: object.id.clone(),
+            centre: object.position,
+            size_m: object.size_m,
+        };
+        let plan = self.plan(context, Some(&object.id), move |arm, from, workspace| {
+            arm.plan_grasp(from, &block, workspace)
+        });
+        let grasp = plan.await?.map_err(|error| {
+            match (&error, grasping_pose(&scene, &object, &self.arm)) {
+                (PlanError::OutOfReach, Some(pose)) => format!(
+                    "Failed: {} is out of the arm's reach. The base should stand at x={:.2} \
+                     y={:.2} yaw={:.0}, where go_to with relation pick_up takes it.",
+                    object.id,
+                    pose.position.x,
+                    pose.position.y,
+                    pose.yaw_deg.round() + 0.0
+                ),
+                _ => format!("Failed: {} cannot be picked up: {error}", object.id),
+            }
+        })?;
+        Ok((object, grasp))
+    }
+
     fn confirm(&self, load: &Load, context: &Context) -> Result<String, ToolError> {
         match state(context)?.is_gripping() {
             true => Ok(format!(
@@ -201,6 +216,8 @@ impl Hand {
     }
 
     async fn put_down(&self, load: &Load, context: &Context) -> Result<String, ToolError> {
+        let purpose = format!("PUT DOWN the {}, just ahead", load.name);
+        ask_first(context, &purpose).await?;
         let pose = measured_pose(context)?;
         let ahead_m = PUT_AHEAD_M.max(context.limits.radius_m + context.limits.obstacle_distance_m);
         let nose = DVec2::from_angle(pose.yaw_deg.to_radians()).extend(0.0);
@@ -217,12 +234,7 @@ impl Hand {
             )
         })?;
         let at = format!("x={:.1} y={:.1}", tenths(place.x), tenths(place.y));
-        let result = perform(
-            context,
-            &format!("PUT DOWN the {} at {at}", load.name),
-            steps,
-        )
-        .await?;
+        let result = perform(context, &purpose, steps).await?;
         *self.load() = None;
         // It is known again once it has been seen standing.
         context.look().await.ok();
@@ -233,8 +245,8 @@ impl Hand {
     }
 
     async fn fold(&self, context: &Context) -> Result<String, ToolError> {
-        let steps = self.way_to_rest(context).await?;
-        perform(context, "fold the arm", steps).await
+        ask_first(context, FOLD).await?;
+        perform(context, FOLD, self.way_to_rest(context).await?).await
     }
 
     async fn way_to_rest(&self, context: &Context) -> Result<Vec<ArmStep>, ToolError> {
@@ -257,7 +269,7 @@ impl Hand {
     /// Folding back was part of the grasp that the operator approved.
     async fn withdraw(&self, context: &Context) {
         if let (Ok(steps), Ok(from)) = (self.way_to_rest(context).await, context.situation()) {
-            let purpose = "fold the arm".into();
+            let purpose = FOLD.into();
             let motion = Motion::Arm { purpose, steps };
             context.approve(&[(from, &motion)]);
             context.perform(motion).await.ok();
@@ -298,6 +310,19 @@ impl Drop for ForgetOnceTaken<'_> {
 /// Adding zero turns a rounded -0.0 into 0.0.
 fn tenths(metres: f64) -> f64 {
     (metres * 10.0).round() / 10.0 + 0.0
+}
+
+/// Someone may step in while the operator thinks, so a path is planned after the answer. Returns
+/// whether this robot asks at all.
+async fn ask_first(context: &Context, purpose: &str) -> Result<bool, ToolError> {
+    let motion = Motion::Arm {
+        purpose: purpose.into(),
+        steps: Vec::new(),
+    };
+    context
+        .seek_approval(context.situation()?, &[motion])
+        .await?;
+    Ok(context.approvals.is_some())
 }
 
 async fn perform(
@@ -360,13 +385,13 @@ fn in_front(scene: &Scene) -> Result<Object, String> {
     let is_in_front = |object: &&Object| {
         let off_rad = DVec2::from_angle(pose.yaw_deg.to_radians()).angle_to(towards(object));
         is_portable(object)
-            && towards(object).length() <= IN_FRONT.0
+            && (scene.limits.radius_m..=IN_FRONT.0).contains(&towards(object).length())
             && off_rad.abs().to_degrees() <= IN_FRONT.1
     };
     let known = scene.memory.iter().flat_map(|memory| memory.objects());
     let nearest = known
         .filter(is_in_front)
-        .min_by_key(|object| towards(object).length().to_bits());
+        .min_by_key(|object| (object.estimated, towards(object).length().to_bits()));
     nearest.cloned().ok_or_else(|| {
         "Failed: nothing to pick up is seen in front. Name the object, and go_to it first.".into()
     })

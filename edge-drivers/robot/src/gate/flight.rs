@@ -7,6 +7,7 @@ use glam::DVec3;
 
 use super::command::{Command, Intent};
 use super::leg::{self, Leg};
+use crate::failsafe::Trigger;
 use crate::{Completion, Failure, Fix, Limits, Pose, Progress, RobotTime, Telemetry, wrap_deg};
 
 struct Tolerance {
@@ -99,8 +100,8 @@ pub enum FlightState {
     Failed(String),
     /// A ground robot's drive has found that it cannot go on.
     GivenUp(Failure),
-    /// A ground robot goes faster than it is told to.
-    Runaway,
+    /// A ground robot's drive has found the cause of a failsafe.
+    Alarm(Trigger, &'static str),
 }
 
 #[derive(Debug)]

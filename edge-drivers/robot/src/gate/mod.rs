@@ -23,6 +23,7 @@ pub use self::command::{Command, Intent};
 pub(crate) use self::envelope::Envelope;
 use self::flight::Step;
 pub use self::flight::{Flight, FlightState};
+pub(crate) use self::ground::ARM_MOVED;
 pub use self::ground::{Chassis, Drive, FloorMap, workspace};
 pub use self::space::Space;
 use crate::{GeoOrigin, Limits, Motion, Pose, RobotTime, Situation, Telemetry, Zone, routing};

@@ -294,9 +294,8 @@ impl<D: Driver> Supervisor<D> {
             }
             FlightState::Failed(reason) => Some(Failure::Aborted(reason)),
             FlightState::GivenUp(failure) => Some(failure),
-            FlightState::Runaway => {
-                let cause = "the base goes faster than it is told to. Use the emergency stop";
-                self.raised.push((Trigger::Runaway, cause.into()));
+            FlightState::Alarm(trigger, cause) => {
+                self.raised.push((trigger, cause.into()));
                 None
             }
             FlightState::Stalled if self.job.is_none() => None,
@@ -357,6 +356,17 @@ impl<D: Driver> Supervisor<D> {
                 }
             }
             None => causes.retain(|(trigger, _)| *trigger == Trigger::NoProgress && !is_at_risk),
+        }
+        // Lying down, or putting a load down, is the right use of the last of a battery.
+        if matches!(
+            self.job,
+            Some(Job::Task(
+                Motion::Arm { .. } | Motion::LieDown | Motion::Stand
+            ))
+        ) {
+            causes.retain(|(trigger, _)| {
+                !matches!(trigger, Trigger::BatteryLow | Trigger::BatteryCritical)
+            });
         }
         for failsafe in self.failsafes.update(causes, self.command.is_none()) {
             self.fire(&failsafe);

@@ -8,10 +8,9 @@ use super::passage::Passage;
 use super::recovery::Recovery;
 use super::{Job, Supervisor};
 use crate::failsafe::{Failsafe, Response};
+use crate::gate::ARM_MOVED;
 use crate::{Driver, Motion, Pose, RobotTime, Telemetry, wrap_deg};
 
-/// Radians, or metres for a sliding joint.
-const ARM_MOVED: f64 = 0.005;
 const STILL_FOR: Duration = Duration::from_millis(300);
 /// Zeros go on for at least this long, as one may be lost.
 const ZEROS_FOR: Duration = Duration::from_millis(600);

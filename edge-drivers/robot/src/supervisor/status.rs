@@ -37,6 +37,8 @@ pub struct Status {
     /// The robot does not depend on this process, or is out of its reach.
     pub may_exit: bool,
     pub odometer_m: f64,
+    /// It is beyond the base, or moving.
+    pub arm_is_out: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +105,7 @@ impl<D: Driver> Supervisor<D> {
             forced_down: self.forced_down,
             busy: self.job.is_some() || self.waiting_until.is_some() || self.exiting,
             may_exit: self.command.is_none() || is_out_of_reach,
+            arm_is_out: self.gate.arm_is_out(self.now),
             odometer_m: self.odometer.total_m + self.odometer.stride_m,
         }
     }

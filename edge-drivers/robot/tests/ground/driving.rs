@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 use leo_robot::gate::Chassis;
-use leo_robot::ground::BaseIntent;
+use leo_robot::ground::{BaseIntent, Velocity};
 use leo_robot::{Body, Failure, Limits, Motion, Pose, Zone};
 
 use crate::floor::*;
@@ -230,11 +230,42 @@ fn it_waits_for_whoever_is_about_to_cross_its_way() {
 }
 
 #[test]
-fn a_person_whom_the_laser_shows_to_have_gone_is_no_longer_in_the_way() {
+fn only_a_person_out_of_the_cameras_view_is_dropped_on_the_lasers_word() {
+    for (side, is_dropped) in [(-1.0, true), (1.0, false)] {
+        let mut floor = Floor::among(&[]);
+        floor.add_person(wall([2.0 * side, 0.0], [0.4, 0.4]));
+        assert_fails(floor.perform(straight(1.5 * side, 0.0, 0.0)), "person-1");
+        floor.world().walls.clear();
+        floor.wait(0.5);
+        assert_eq!(
+            floor.begin(straight(1.5 * side, 0.0, 0.0)).is_ok(),
+            is_dropped
+        );
+    }
+}
+
+#[test]
+fn it_does_not_push_at_what_is_inside_its_circle_already() {
+    let mut floor = Floor::among(&[wall([0.3, 0.0], [0.1, 0.1])]);
+    assert_fails(floor.perform(straight(2.0, 0.0, 0.0)), "an obstacle");
+    floor.perform(to(2.0, 0.0, 0.0)).unwrap();
+    assert!(floor.least_gap_m >= -0.1 - 0.01, "{}", floor.least_gap_m);
+}
+
+#[test]
+fn a_watchdog_check_that_could_show_nothing_does_not_pass() {
+    let slow = Limits {
+        turn_deg_s: 3.0,
+        ..Limits::of(Body::Car)
+    };
+    assert_fails(
+        Floor::new(slow, car(), &[]).perform(Motion::CheckWatchdog),
+        "turn_deg_s",
+    );
     let mut floor = Floor::among(&[]);
-    floor.add_person(wall([2.0, 0.0], [0.4, 0.4]));
-    assert_fails(floor.perform(straight(1.5, 0.0, 0.0)), "person-1");
-    floor.world().walls.clear();
-    floor.wait(0.5);
-    floor.perform(straight(1.5, 0.0, 0.0)).unwrap();
+    floor.world().runaway = Some(Velocity {
+        yaw_deg_s: -25.0,
+        ..Velocity::ZERO
+    });
+    assert_fails(floor.perform(Motion::CheckWatchdog), "turning left");
 }

@@ -1,7 +1,8 @@
 //! Stopping, and what makes it stop.
 
-use leo_robot::ground::{BaseIntent, Velocity};
-use leo_robot::{Failure, Motion, Signal, StopState};
+use leo_robot::gate::Chassis;
+use leo_robot::ground::{BaseIntent, Posture, Velocity};
+use leo_robot::{Body, Failure, Limits, Motion, Signal, StopState};
 
 use crate::floor::*;
 
@@ -144,4 +145,50 @@ fn a_base_that_drives_on_against_its_commands_is_reported() {
     assert_fails(floor.finish(), "faster than it is told");
     floor.assert_said("emergency stop");
     assert!(floor.world().here().x < 4.5 && floor.is_told_to_stand_still());
+}
+
+#[test]
+fn so_is_one_that_keeps_turning() {
+    let mut floor = Floor::among(&[]);
+    floor.set_off(to(0.0, 0.0, 170.0), 1.0);
+    floor.world().runaway = Some(Velocity {
+        yaw_deg_s: 57.0,
+        ..Velocity::ZERO
+    });
+    assert_fails(floor.finish(), "faster than it is told");
+    assert!(floor.now.as_secs() < 10);
+}
+
+#[test]
+fn a_fault_that_would_have_refused_a_drive_also_ends_one() {
+    let mut floor = under_way();
+    floor.world().telemetry.ground.base_fault = Some("nothing publishes /e_stop");
+    floor.tick();
+    assert!(floor.is_told_to_stand_still());
+    assert_fails(floor.finish(), "/e_stop");
+}
+
+#[test]
+fn a_dog_lies_down_where_it_is_on_any_charge() {
+    for percent in [14.0, 5.0] {
+        let dog = Chassis {
+            has_postures: true,
+            ..car()
+        };
+        let mut floor = Floor::new(Limits::of(Body::Dog), dog, &[]);
+        floor.perform(to(2.0, 0.0, 0.0)).unwrap();
+        floor.wait(2.0);
+        floor.world().telemetry.battery_percent = Some(percent);
+        floor.perform(Motion::LieDown).unwrap();
+        floor.wait(10.0);
+        floor.assert_at(2.0, 0.0, 0.0);
+    }
+}
+
+#[test]
+fn a_dog_that_someone_puts_down_stays_down() {
+    let mut floor = under_way();
+    floor.world().telemetry.ground.posture = Some(Posture::Lying);
+    assert_fails(floor.finish(), "no longer standing");
+    assert_fails(floor.perform(to(5.0, 0.0, 0.0)), "Nothing moves until");
 }

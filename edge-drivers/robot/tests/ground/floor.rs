@@ -123,6 +123,18 @@ impl World {
         }
     }
 
+    fn view(&self) -> Scan {
+        let ray =
+            |degree: i32| DVec2::from_angle((self.pose.yaw_deg + f64::from(degree)).to_radians());
+        Scan {
+            origin: self.here(),
+            misses: (-45..=45)
+                .map(|degree| self.here() + ray(degree) * 3.0)
+                .collect(),
+            ..Scan::default()
+        }
+    }
+
     fn sweep(&self) -> Scan {
         let mut scan = Scan {
             origin: self.here(),
@@ -267,7 +279,8 @@ impl Floor {
             self.supervisor.signal(Signal::Surroundings {
                 frame_at: self.now,
                 obstacles: self.people.iter().map(Wall::as_person).collect(),
-                floor_scan: None,
+                // A camera that faces forwards, and sees nothing else.
+                floor_scan: Some(self.world.borrow().view()),
             });
         }
         self.supervisor.step(self.now);

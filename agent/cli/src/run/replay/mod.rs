@@ -93,7 +93,12 @@ pub async fn replay(flight: &Flight, args: &ReplayArgs) -> Result<bool> {
         vec![script.clone()],
         move |status| ticker.tick(status),
     )?;
-    let operating = script.operate(session.operator.clone(), session.robot.clone());
+    super::extensions::avoid_commands(&session);
+    let operating = script.operate(
+        session.operator.clone(),
+        session.robot.clone(),
+        session.toolbox.clone(),
+    );
     tokio::join!(biased; operating, session.run(script.lifetime()));
 
     let replayed = compare::milestones(script.replayed().iter());

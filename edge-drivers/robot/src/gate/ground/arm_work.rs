@@ -41,6 +41,9 @@ impl ArmWork {
         let (_, state) = tick.gate.arm_and_state(tick.telemetry)?;
         let began = *self.began.get_or_insert((tick.now, state));
         Ok(match self.step {
+            ArmStep::Move(_) if tick.gate.ground.has_lost_grip => {
+                return Err("what the gripper held has slipped out.".into());
+            }
             ArmStep::Move(to) => return swing(tick, to, began),
             ArmStep::Open => match self.settled(state, began) {
                 _ if state.is_wide_open() => (ArmIntent::Open, StepState::Done),

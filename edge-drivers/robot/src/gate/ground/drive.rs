@@ -7,12 +7,14 @@ use glam::DVec2;
 
 use super::arm_work::ArmWork;
 use super::nav2::Nav2Watch;
+use super::runaway::RunawayWatch;
 use super::terrain::Terrain;
 use super::throttle::Throttle;
 use super::travel::Travel;
 use super::watchdog::WatchdogCheck;
+use crate::failsafe::Trigger;
 use crate::gate::{Command, FlightState, Gate};
-use crate::ground::{ArmIntent, BaseIntent, GroundIntent, Velocity};
+use crate::ground::{ArmIntent, BaseIntent, GroundIntent, Posture, Velocity};
 use crate::{Completion, Failure, Fix, Limits, Pose, Progress, RobotTime, Telemetry, wrap_deg};
 
 /// Odometry or a scan that is older stops the base. The failsafe that ends the task comes later.
@@ -82,6 +84,7 @@ impl Tick<'_> {
 pub struct Drive {
     steps: VecDeque<Step>,
     throttle: Throttle,
+    runaway: RunawayWatch,
     intent: GroundIntent,
     /// When it was first and last advanced.
     advanced: Option<(RobotTime, RobotTime)>,
@@ -94,6 +97,7 @@ impl Drive {
         Self {
             steps: steps.into(),
             throttle: Throttle::new(limits),
+            runaway: RunawayWatch::new(limits),
             intent: GroundIntent {
                 base: STILL,
                 arm: ArmIntent::Silent,
@@ -162,6 +166,19 @@ impl Drive {
         if let Progress::Failed(reason) = progress {
             return FlightState::Failed(reason.clone());
         }
+        let moves_base = !matches!(step, Step::Arm(_) | Step::Posture(_));
+        if let Err(reason) = gate.check_fitness(moves_base) {
+            return FlightState::Failed(reason);
+        }
+        // Whoever put it down must not find it getting up again.
+        if moves_base
+            && telemetry
+                .ground
+                .posture
+                .is_some_and(|posture| posture != Posture::Standing)
+        {
+            return FlightState::Alarm(Trigger::DogDown, "the dog is no longer standing");
+        }
         let is_recent = |at: RobotTime| now.saturating_sub(at) <= BLIND_AFTER;
         let sees = gate.ground.scanned_at.is_none_or(is_recent) || !matches!(step, Step::Travel(_));
         let Some(fix) = telemetry.fix.filter(|fix| is_recent(fix.at()) && sees) else {
@@ -199,6 +216,7 @@ impl Drive {
                 let (speed_m_s, yaw_deg_s) =
                     (fix.velocity_m_s.length(), telemetry.ground.yaw_rate_deg_s);
                 self.throttle.observe(speed_m_s, yaw_deg_s, tick.elapsed_s);
+                self.runaway.observe(self.throttle.velocity(), &tick);
                 let state = travel.advance(&tick, &mut self.throttle);
                 base = BaseIntent::Velocity(self.throttle.velocity());
                 self.mark.take_if(|_| travel.is_pausing());
@@ -228,7 +246,10 @@ impl Drive {
         };
         self.intent = GroundIntent { base, arm };
         match state {
-            _ if self.throttle.is_disobeyed() => FlightState::Runaway,
+            _ if self.runaway.has_run_away() => FlightState::Alarm(
+                Trigger::Runaway,
+                "the base goes faster than it is told to. Use the emergency stop",
+            ),
             StepState::Underway if self.has_stalled(&tick, patience) => FlightState::Stalled,
             StepState::Underway => FlightState::Underway,
             StepState::GivenUp(failure) => FlightState::GivenUp(failure),

@@ -163,6 +163,13 @@ impl Map {
         })
     }
 
+    /// Whether there has been a scan, and the last had no ray towards `point`.
+    pub fn looks_away_from(&self, point: DVec2) -> bool {
+        self.last_sweep
+            .as_ref()
+            .is_some_and(|(origin, _)| !self.covers(point - *origin))
+    }
+
     /// Whether the last scan had rays in that direction.
     pub fn covers(&self, direction: DVec2) -> bool {
         let reach_m = |(_, sweep): &(_, Sweep)| sweep.reach_m(direction);

@@ -8,6 +8,7 @@ mod give_way;
 mod map;
 mod movers;
 mod nav2;
+mod runaway;
 mod search;
 mod steering;
 mod terrain;
@@ -37,6 +38,8 @@ const LEVEL_M: f64 = 0.1;
 const SAME_PLACE_M: f64 = 1e-3;
 /// How much longer than the straight line a way around things is reckoned to be.
 const DETOUR_SHARE: f64 = 1.5;
+/// Radians, or metres for a sliding joint.
+pub(crate) const ARM_MOVED: f64 = 0.005;
 /// What moves this near the base may be its own arm.
 const OWN_ARM_M: f64 = 0.6;
 const WALKER_M: DVec3 = DVec3::new(0.4, 0.4, 1.8);
@@ -59,15 +62,31 @@ pub(super) struct Ground {
     pub map: FloorMap,
     scanned_at: Option<RobotTime>,
     arm_out_at: Option<RobotTime>,
+    /// The fingers were on something at the last reading, and have shut since.
+    has_lost_grip: bool,
     telemetry: Telemetry,
 }
 
 impl Ground {
     pub fn observe(&mut self, now: RobotTime, telemetry: &Telemetry) {
+        let arm_is_working = self
+            .telemetry
+            .ground
+            .arm
+            .zip(telemetry.ground.arm)
+            .is_some_and(|(before, state)| before.joints.max_gap(&state.joints) > ARM_MOVED);
         let arm = self.chassis.arm.as_ref().zip(telemetry.ground.arm);
-        if arm.is_some_and(|(arm, state)| !arm.is_tucked(&state.joints)) {
+        if arm.is_some_and(|(arm, state)| !arm.is_tucked(&state.joints)) || arm_is_working {
             self.arm_out_at = Some(now);
         }
+        self.has_lost_grip = self
+            .telemetry
+            .ground
+            .arm
+            .zip(telemetry.ground.arm)
+            .is_some_and(|(before, state)| {
+                before.is_gripping() && !state.is_gripping() && !state.is_wide_open()
+            });
         // The map was drawn in a frame that has moved.
         if telemetry.position_jumps != self.telemetry.position_jumps {
             self.map = FloorMap::default();
@@ -105,14 +124,19 @@ impl Gate {
         self.ground.chassis.stops_by_itself = stops_by_itself;
     }
 
+    /// Whether it was last seen beyond the base, or moving.
+    pub(crate) fn arm_is_out(&self, now: RobotTime) -> bool {
+        self.ground.arm_out_at == Some(now)
+    }
+
     pub fn floor_map(&self) -> &FloorMap {
         &self.ground.map
     }
 
     pub fn observe_laser(&mut self, now: RobotTime, scan: &Scan) {
         self.ground.scanned_at = Some(now);
-        if let Some(body) = self.footprint().filter(|_| scan.origin.is_finite()) {
-            self.ground.map.observe_laser(now, scan, body);
+        if scan.origin.is_finite() {
+            self.ground.map.observe_laser(now, scan);
         }
     }
 
@@ -198,6 +222,7 @@ impl Gate {
             return Err(NOT_FINITE.into());
         }
         self.envelope.check_complete()?;
+        self.check_fitness(false)?;
         let chassis = &self.ground.chassis;
         let steps = match motion {
             Motion::Route(route) => self.base_steps(self.route_travel(from.pose, route)?)?,
@@ -210,6 +235,12 @@ impl Gate {
             Motion::ReturnHome => {
                 let step = self.navigation(from.pose, from.after(motion).pose)?;
                 self.base_steps(vec![step])?
+            }
+            Motion::CheckWatchdog if self.limits.turn_deg_s < watchdog::SLOWEST_TURN_DEG_S => {
+                return Err(format!(
+                    "a turn must be at least {}°/s to be told from rest. Raise turn_deg_s for the check.",
+                    watchdog::SLOWEST_TURN_DEG_S
+                ));
             }
             Motion::CheckWatchdog => self.ready(vec![Step::Watchdog(Default::default())])?,
             Motion::Stand if chassis.has_postures => vec![Step::Posture(BaseIntent::Stand)],
@@ -236,16 +267,27 @@ impl Gate {
     }
 
     fn ready(&self, mut steps: Vec<Step>) -> Result<Vec<Step>, String> {
-        let state = &self.ground.telemetry.ground;
-        check_fault(state.base_fault)?;
-        self.check_arm_is_tucked()?;
-        if state
+        self.check_fitness(true)?;
+        if self
+            .ground
+            .telemetry
+            .ground
             .posture
             .is_some_and(|posture| posture != Posture::Standing)
         {
             steps.insert(0, Step::Posture(BaseIntent::Stand));
         }
         Ok(steps)
+    }
+
+    /// The base's fault may be that its emergency stop cannot be heard, so it holds for all.
+    fn check_fitness(&self, moves_base: bool) -> Result<(), String> {
+        check_fault(self.ground.telemetry.ground.base_fault)?;
+        if moves_base {
+            self.check_arm_is_tucked()
+        } else {
+            Ok(())
+        }
     }
 
     fn check_arm_is_tucked(&self) -> Result<(), String> {

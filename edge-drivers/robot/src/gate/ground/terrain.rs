@@ -18,6 +18,7 @@ const ROUNDING_M: f64 = 1e-6;
 const SAME_THING_M: f64 = 0.12;
 /// How far from their box a person's legs may be.
 const MISPLACED_M: f64 = 0.3;
+const UPRIGHT_M: f64 = 1.0;
 /// Longer than any fence is wide.
 const LONGEST_LEG_M: f64 = 250_000.0;
 
@@ -30,10 +31,9 @@ pub struct FloorMap {
 }
 
 impl FloorMap {
-    pub(super) fn observe_laser(&mut self, now: RobotTime, scan: &Scan, body: Footprint) {
-        let map = Arc::make_mut(&mut self.laser);
-        map.observe(now, scan, |hit| !body.covers(hit));
-        map.retain_near(body.centre, body.radius_m, |point| !body.covers(point.at));
+    /// Hits inside the footprint count too, as few robots fill their circle.
+    pub(super) fn observe_laser(&mut self, now: RobotTime, scan: &Scan) {
+        Arc::make_mut(&mut self.laser).observe(now, scan, |_| true);
     }
 
     pub(super) fn observe_depth(
@@ -45,17 +45,16 @@ impl FloorMap {
     ) {
         let is_news = |at: DVec2| {
             let mut lasers = self.laser.near(at, SAME_THING_M);
-            !body.covers(at)
-                && named.iter().all(|o| outside_m(o, at) > SAME_THING_M)
+            named.iter().all(|o| outside_m(o, at) > SAME_THING_M)
                 && lasers.all(|point| point.at.distance(at) > SAME_THING_M)
         };
         let map = Arc::make_mut(&mut self.depth);
-        map.observe(now, scan, is_news);
+        map.observe(now, scan, |hit| !body.covers(hit) && is_news(hit));
         map.retain_near(body.centre, CLOSE_BY_M, |point| is_news(point.at));
     }
 
     /// The camera remembers people where they left its view. The laser can tell that they have
-    /// gone, as whoever is there, or whatever they sit on, stands on the floor.
+    /// gone, if they stood on the floor.
     fn shows_empty(&self, person: &Obstacle) -> bool {
         let (centre, half_m) = (
             person.centre.truncate(),
@@ -64,6 +63,9 @@ impl FloorMap {
         let reach_m = half_m.length() + MISPLACED_M;
         let is_there = |point: &Point| outside_m(person, point.at) <= MISPLACED_M;
         reach_m <= CLOSE_BY_M * 2.0
+            && person.size_m.z >= UPRIGHT_M
+            && person.centre.z - person.size_m.z / 2.0 <= MISPLACED_M / 2.0
+            && self.depth.looks_away_from(centre)
             && [DVec2::ZERO, half_m, -half_m]
                 .iter()
                 .all(|offset| self.laser.sees_past(centre + *offset))
@@ -93,7 +95,7 @@ pub(super) struct Footprint {
 }
 
 impl Footprint {
-    /// What is sensed in here is the robot itself, or its load.
+    /// What a camera sees in here is the robot itself, or its load.
     pub fn covers(self, point: DVec2) -> bool {
         point.distance(self.centre) < self.radius_m
     }

@@ -16,11 +16,6 @@ const TURN_GAIN_PER_S: f64 = 2.0;
 /// A base that has not moved for this long is taken to be in its dead band.
 const DEAD_AFTER_S: f64 = 0.5;
 
-/// No base slows down more gently than this, unless the limit on acceleration is lower still.
-const SLOWEST_BRAKING_M_S2: f64 = 0.3;
-const UNASKED_M_S: f64 = 0.2;
-const DISOBEYED_AFTER_S: f64 = 1.0;
-
 /// The least that makes the base move, which is found by trying.
 #[derive(Clone, Copy, Debug)]
 struct Creep {
@@ -61,9 +56,6 @@ pub(super) struct Throttle {
     yaw_deg_s: f64,
     linear_creep: Creep,
     turn_creep: Creep,
-    /// The most that the commands so far can explain, and for how long the base has been faster.
-    explained_m_s: f64,
-    too_fast_s: f64,
 }
 
 impl Throttle {
@@ -76,8 +68,6 @@ impl Throttle {
             yaw_deg_s: 0.0,
             linear_creep: Creep::between(0.04, 0.2),
             turn_creep: Creep::between(4.0, 25.0),
-            explained_m_s: limits.speed_m_s,
-            too_fast_s: 0.0,
         }
     }
 
@@ -121,22 +111,10 @@ impl Throttle {
     }
 
     pub fn observe(&mut self, speed_m_s: f64, yaw_deg_s: f64, elapsed_s: f64) {
-        let slowed_m_s = SLOWEST_BRAKING_M_S2.min(self.acceleration_m_s2) * elapsed_s;
-        self.explained_m_s = self.speed_m_s().max(self.explained_m_s - slowed_m_s);
-        let is_too_fast = speed_m_s > self.explained_m_s + UNASKED_M_S;
-        self.too_fast_s = if is_too_fast {
-            self.too_fast_s + elapsed_s
-        } else {
-            0.0
-        };
         self.linear_creep
             .observe(self.speed_m_s(), speed_m_s, elapsed_s);
         self.turn_creep
             .observe(self.yaw_deg_s.abs(), yaw_deg_s.abs(), elapsed_s);
-    }
-
-    pub fn is_disobeyed(&self) -> bool {
-        self.too_fast_s >= DISOBEYED_AFTER_S
     }
 
     pub fn ease_towards(&mut self, linear_m_s: DVec2, yaw_deg_s: f64, elapsed_s: f64) {

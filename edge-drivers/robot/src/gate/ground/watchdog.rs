@@ -8,6 +8,9 @@ use crate::{Failure, RobotTime};
 
 /// A turn on the spot, as that goes nowhere if the base does not stop.
 const TURN_DEG_S: f64 = 25.0;
+pub(super) const SLOWEST_TURN_DEG_S: f64 = 10.0;
+/// Time enough for a dog to get up, too.
+const TURNS_WITHIN: Duration = Duration::from_secs(15);
 const STEADY_FOR: Duration = Duration::from_secs(1);
 const STOPS_WITHIN: Duration = Duration::from_secs(2);
 
@@ -21,13 +24,20 @@ impl WatchdogCheck {
     pub fn advance(&mut self, tick: &Tick) -> (BaseIntent, StepState) {
         let Some(silent_since) = self.silent_since else {
             let yaw_deg_s = TURN_DEG_S.min(tick.gate.limits.turn_deg_s);
-            let is_turning = tick.telemetry.ground.yaw_rate_deg_s > yaw_deg_s / 2.0;
+            let is_turning = tick.telemetry.ground.yaw_rate_deg_s > SLOWEST_TURN_DEG_S * 0.8;
             self.turning_since = is_turning.then(|| self.turning_since.unwrap_or(tick.now));
             if self
                 .turning_since
                 .is_some_and(|since| tick.now - since >= STEADY_FOR)
             {
                 self.silent_since = Some(tick.now);
+            }
+            if self.silent_since.is_none() && tick.now - tick.began_at >= TURNS_WITHIN {
+                let reason = "the odometry does not show the base turning left as it is told to.";
+                return (
+                    BaseIntent::Silent,
+                    StepState::GivenUp(Failure::Aborted(reason.into())),
+                );
             }
             let turn = Velocity {
                 yaw_deg_s,
