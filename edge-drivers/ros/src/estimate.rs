@@ -238,7 +238,7 @@ fn from_odometry(message: &Odometry) -> Option<Odometer> {
         // Laser and visual odometry often leave the twist empty.
         velocity_m_s: Some(DVec2::new(twist.linear.x, twist.linear.y))
             .filter(|_| twist != Default::default()),
-        yaw_rate_deg_s: twist.angular.z.to_degrees(),
+        yaw_rate_deg_s: (twist != Default::default()).then_some(twist.angular.z.to_degrees()),
     })
 }
 
@@ -250,7 +250,7 @@ fn from_sport_state(state: &SportModeState) -> Option<Odometer> {
         attitude: DQuat::from_euler(EulerRot::ZYX, yaw, pitch, roll),
         // Unitree does not say which frame its velocity is in.
         velocity_m_s: None,
-        yaw_rate_deg_s: f64::from(state.yaw_speed).to_degrees(),
+        yaw_rate_deg_s: Some(f64::from(state.yaw_speed).to_degrees()),
     })
 }
 
@@ -258,6 +258,6 @@ fn if_finite(reading: Odometer) -> Option<Odometer> {
     let is_finite = reading.position.is_finite()
         && reading.attitude.is_finite()
         && reading.velocity_m_s.is_none_or(DVec2::is_finite)
-        && reading.yaw_rate_deg_s.is_finite();
+        && reading.yaw_rate_deg_s.is_none_or(f64::is_finite);
     is_finite.then_some(reading)
 }

@@ -22,9 +22,9 @@ pub(crate) struct Odometer {
     pub stamp_s: f64,
     pub position: DVec2,
     pub attitude: DQuat,
-    /// Forward and left, if the robot says so.
+    /// Forward and left. This and the turn are absent unless the robot reports them.
     pub velocity_m_s: Option<DVec2>,
-    pub yaw_rate_deg_s: f64,
+    pub yaw_rate_deg_s: Option<f64>,
 }
 
 /// The same in the steady frame, which is the odometry frame as it was before any reset.
@@ -137,8 +137,13 @@ impl Track {
         let attitude = self.steady_from_odom.turn() * reading.attitude;
         let velocity_m_s = match reading.velocity_m_s {
             Some(own) => DVec2::from_angle(yaw_rad(attitude)).rotate(own),
-            None => self.velocity_towards(position, reading.stamp_s),
+            None => self.rate_of(reading.stamp_s, |old| position - old.position),
         };
+        let turned_deg =
+            |old: &Sample| wrap_deg((yaw_rad(attitude) - yaw_rad(old.attitude)).to_degrees());
+        let yaw_rate_deg_s = reading
+            .yaw_rate_deg_s
+            .unwrap_or_else(|| self.rate_of(reading.stamp_s, turned_deg));
         while self.samples.len() >= MAX_SAMPLES
             || (self.samples.get(1)).is_some_and(|old| old.stamp_s < reading.stamp_s - HISTORY_S)
         {
@@ -150,7 +155,7 @@ impl Track {
             position,
             attitude,
             velocity_m_s,
-            yaw_rate_deg_s: reading.yaw_rate_deg_s,
+            yaw_rate_deg_s,
         });
     }
 
@@ -161,7 +166,10 @@ impl Track {
             yaw_rad: yaw_rad(next.attitude),
         };
         let found = self.steady_from_odom * odom_from_base;
-        let turned_deg = last.yaw_rate_deg_s.midpoint(next.yaw_rate_deg_s) * gap_s;
+        let turned_deg = last
+            .yaw_rate_deg_s
+            .midpoint(next.yaw_rate_deg_s.unwrap_or(last.yaw_rate_deg_s))
+            * gap_s;
         let expected = Planar {
             position: last.position + last.velocity_m_s * gap_s,
             yaw_rad: last.pose().yaw_rad + turned_deg.to_radians(),
@@ -176,13 +184,17 @@ impl Track {
         }
     }
 
-    fn velocity_towards(&self, position: DVec2, stamp_s: f64) -> DVec2 {
+    fn rate_of<T: Default + std::ops::Div<f64, Output = T>>(
+        &self,
+        stamp_s: f64,
+        change_since: impl Fn(&Sample) -> T,
+    ) -> T {
         let is_old_enough = |old: &&Sample| stamp_s - old.stamp_s >= DIFFERENCE_S - 1e-4;
         self.samples
             .iter()
             .rfind(is_old_enough)
-            .map_or(DVec2::ZERO, |old| {
-                (position - old.position) / (stamp_s - old.stamp_s)
+            .map_or(T::default(), |old| {
+                change_since(old) / (stamp_s - old.stamp_s)
             })
     }
 
@@ -199,5 +211,27 @@ impl Track {
             position: before.position.lerp(after.position, share),
             yaw_rad: yaw_rad(before.attitude.slerp(after.attitude, share)),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turn_shows_in_odometry_that_has_no_twist() {
+        let mut track = Track::default();
+        for tenth in 0..10 {
+            let stamp_s = f64::from(tenth) / 10.0;
+            let reading = Odometer {
+                stamp_s,
+                position: DVec2::ZERO,
+                attitude: DQuat::from_rotation_z((158.0 + 25.0 * stamp_s).to_radians()),
+                velocity_m_s: None,
+                yaw_rate_deg_s: None,
+            };
+            track.push(RobotTime::from_secs_f64(stamp_s), reading);
+        }
+        assert!((track.latest().unwrap().yaw_rate_deg_s - 25.0).abs() < 1e-6);
     }
 }

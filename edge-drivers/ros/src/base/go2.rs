@@ -163,7 +163,7 @@ impl Go2 {
             return Progress::Failed(fault.into());
         }
         if self.posture(now) != Some(Posture::Standing) {
-            return self.assume(now, Posture::Standing);
+            return Progress::Failed("the dog is not standing.".into());
         }
         self.changing = None;
         // Its joints can be locked with nothing in its state to show for it.

@@ -139,9 +139,12 @@ impl RosCamera {
                 .why_stale(self.clocks.now(), "its CameraInfo", None)
                 .into());
         }
-        let depth = self.depth.as_mut();
-        let Some(depth) = depth.filter(|depth| self.depth_is_required || depth.has_publisher())
-        else {
+        // A robot that has had depth counts on it.
+        self.depth_is_required |= self
+            .depth
+            .as_ref()
+            .is_some_and(|depth| depth.has_publisher());
+        let Some(depth) = self.depth.as_mut().filter(|_| self.depth_is_required) else {
             return Ok((take(pictures, newest), None));
         };
         let Some(latest_depth_s) = depth.shots.back().map(|shot| shot.stamp_s) else {
