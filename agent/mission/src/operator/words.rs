@@ -212,6 +212,11 @@ impl Vocabulary {
         )
     }
 
+    /// Whether `line` stops any robot. The rest of such a line may still be an order.
+    pub fn is_stop(&self, line: &str) -> bool {
+        matches!(self.meaning(line.trim()), Meaning::Stop(_))
+    }
+
     /// The tool that a bare "land" or "return" stands for.
     pub fn shortcut_tool(line: &str) -> Option<&'static str> {
         let all = words(line);
