@@ -32,6 +32,9 @@ test("a silent robot looks stale, and a stop is not shown as confirmed until it 
   robot.child.kill("SIGCONT");
   await page.shows("#stop-state", "Stop confirmed");
   await page.locator("#readouts .battery:not(.stale)").waitFor();
+
+  robot.child.kill("SIGSTOP");
+  await page.shows("#stop-state:not([data-tone=good])", "Stop was confirmed");
 });
 
 test("an order given while the station hangs is never carried out, and a dead station says so", async (t) => {
@@ -48,6 +51,13 @@ test("an order given while the station hangs is never carried out, and a dead st
   await page.shows("#chat-error", "Not sent");
   assert.equal(await page.getByLabel("Message").inputValue(), "/uav_fly x=9 y=0 z=3");
   assert.ok(distance(start, await site.letPass(3)) < 0.3);
+
+  station.child.kill("SIGSTOP");
+  await page.shows("#alert", "This page has lost leo");
+  await site.letPass(1);
+  await page.say("stop");
+  station.child.kill("SIGCONT");
+  await page.shows(".event.operator", "stop");
 
   await station.kill();
   await page.shows("#alert", "This page has lost leo");
@@ -72,6 +82,17 @@ test("control is handed over, and whoever lacks it can still stop", async (t) =>
   await ana.button("Hand over").click();
   await ben.shows("#controller", "You have control");
   await ana.shows("#controller", "ben has control");
+});
+
+test("closing the last tab gives up control, and raises the failsafe for a lost ground link", async (t) => {
+  const site = new Site(t, { "robot.toml": '[failsafes]\nground_link_lost = "land"' });
+  const robot = await site.simulate("uav", ["--start", "0,0,3,0", "--sim-speed", "4"]);
+  const page = await openTab(t, await robot.address());
+  await page.say("/uav_fly x=1 y=0 z=3");
+  await page.shows(".event.end", "done");
+  await page.close();
+  await robot.printed(/has left the station/);
+  await site.truth(({ airborne }) => !airborne);
 });
 
 test("a watch-only key is offered no orders, is refused one that it types, and can stop", async (t) => {

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use leo_link::{
-    Fleet, FleetOptions, Handover, Nudge, Order, Refusal, RobotView, StopOutcome, Zone,
+    Fleet, FleetOptions, Handover, Nudge, Order, Refusal, RobotView, StopOutcome, StopState,
+    ToolRow, Zone,
 };
 use rustix::process::Signal;
 use tokio::runtime::Runtime;
@@ -332,6 +333,63 @@ fn losing_the_station_that_has_control_raises_the_failsafe() {
     // Someone at the robot's own terminal does not have to wait for that station.
     run.order("/uav_fly x=0 y=6 z=3");
     assert!(position(&site.let_pass(5.0)).y > 5.5);
+}
+
+#[test]
+fn a_stop_is_no_longer_confirmed_while_a_failsafe_flies_the_aircraft() {
+    let site = Site::new()
+        .linked()
+        .with("robot.toml", "[failsafes]\nground_link_lost = \"return\"");
+    let planner = Planner::scripted(&[answer("No.")]);
+    let _run = ready(&site, &planner, &["--sim-speed", "4"]);
+    let (ada, bo) = (Station::join(&site, "ada"), Station::join(&site, "bo"));
+    ada.say("/uav_fly x=45 y=0 z=3").unwrap();
+    site.wait_for_truth(|truth| x(truth) > 10.0);
+    let outcome = bo.runtime.block_on(bo.fleet.stop(&bo.id));
+    assert_eq!(outcome, StopOutcome::Confirmed);
+    ada.runtime.block_on(ada.fleet.step_away());
+    let returning = until(|| Some(bo.status()).filter(|status| status.recovering));
+    assert_eq!(returning.stop, Some(StopState::Unconfirmed));
+}
+
+#[test]
+fn tools_are_saved_and_a_process_is_read_by_the_station_in_control() {
+    let site = Site::new().linked().with("robot.toml", "# Ada's.\n");
+    let mut run = ready(&site, &Planner::scripted(&[answer("No.")]), &[]);
+    let (ada, bo) = (Station::join(&site, "ada"), Station::join(&site, "bo"));
+    let Station { fleet, id, runtime } = &ada;
+    let mut table = runtime.block_on(fleet.tools(id)).unwrap();
+    table.rows.push(ToolRow {
+        name: "linger".into(),
+        description: "Stay a while.".into(),
+        enabled: true,
+        function: "wait".into(),
+        ..ToolRow::default()
+    });
+    let save = Order::SaveTools {
+        revision: table.revision,
+        rows: table.rows,
+    };
+    ada.order(save.clone()).unwrap();
+    run.next("status", "ada saves the tool table");
+    assert!(matches!(ada.order(save.clone()), Err(Refusal::Declined(_))));
+    assert!(matches!(bo.order(save), Err(Refusal::NotInControl { .. })));
+    let saved = std::fs::read_to_string(site.path("robot.toml")).unwrap();
+    assert!(saved.contains("# Ada's.") && saved.contains("linger"));
+    ada.say("/linger seconds=1").unwrap();
+    run.next("end", "done");
+
+    let (name, command) = ("greeter".to_owned(), "echo well met".into());
+    let start = Order::StartProcess { name: name.clone() };
+    ada.order(Order::AddProcess { name, command }).unwrap();
+    ada.order(start).unwrap();
+    let read = |after| {
+        runtime
+            .block_on(fleet.output(id, "greeter", after))
+            .unwrap()
+    };
+    let output = until(|| Some(read(0)).filter(|output| output.lines.contains(&"well met".into())));
+    assert!(!read(output.next).lines.contains(&"well met".into()));
 }
 
 #[test]

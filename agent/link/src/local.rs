@@ -1,7 +1,7 @@
 //! How agents and stations that share a `LEO_HOME` find each other without scouting.
 //!
-//! Each running agent holds a folder `link/NAME.N`. The next agent of that name takes the same
-//! folder if it is free, and so counts as the same robot, restarted.
+//! Each running agent holds a folder `link/NAME.N`. The next agent of that name and kind takes the
+//! same folder if it is free, and so counts as the same robot, restarted.
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};

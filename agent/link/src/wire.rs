@@ -16,7 +16,7 @@ pub const MAX_MESSAGE_BYTES: usize = 256 * 1024;
 pub(crate) const ALL_ROBOTS: &str = "leo/*/*";
 pub(crate) const POSTCARD: &str = "postcard";
 
-pub(crate) const ORDER_LIFETIME: Duration = Duration::from_secs(10);
+const ORDER_LIFETIME: Duration = Duration::from_secs(10);
 /// A late stop does less harm than a lost one.
 pub(crate) const STOP_LIFETIME: Duration = Duration::from_secs(30);
 const NUDGE_LIFETIME: Duration = Duration::from_millis(500);
@@ -68,7 +68,7 @@ pub(crate) enum Ask {
     },
     /// → `()`
     Order(Order),
-    /// → `()`. The station is closing.
+    /// → `()`. The operator has left the station.
     Leave,
     /// → the robot's own, with these added.
     Revocations(Vec<Revocation>),

@@ -27,10 +27,14 @@ function mostUrgent({ server, refusal }, robot) {
   if (!server.isAnswering) {
     return ["This page has lost leo. If leo was restarted, open the new address that it printed.", "bad"];
   }
+  if (!robot && robots.length) return ["That robot has gone. Choose another.", "warn"];
   if (!robot) return [troubles.join(" ") || "Waiting for a robot…", "warn"];
   if (robot.problem) return [robot.problem, "bad"];
 
-  if (stop(robot)[1] === "bad") return [`${robot.id} may still be moving. ${LAST_RESORT}`, "bad"];
+  if (stop(server, robot)[1] === "bad") {
+    const cause = robot.status?.recovering ? "A failsafe outranks the stop. " : "";
+    return [`${cause}${robot.id} may still be moving. ${LAST_RESORT}`, "bad"];
+  }
   if (refusal()) return [refusal(), "warn"];
   if (robot.has_exited) return [`leo has exited on ${robot.id}. What you see is old.`, "warn"];
   if (!robot.online) return [`The link to ${robot.id} is lost. What you see is old.`, "bad"];
@@ -41,7 +45,7 @@ function mostUrgent({ server, refusal }, robot) {
   if (status.recovering) return ["A failsafe has the robot.", "bad"];
   if (!status.pose_is_fresh) return ["The robot has no current position.", "warn"];
 
-  const unstopped = robots.filter((each) => stop(each)[1] === "bad");
+  const unstopped = robots.filter((each) => stop(server, each)[1] === "bad");
   if (unstopped.length) return [`Stop NOT confirmed: ${names(unstopped)}. ${LAST_RESORT}`, "bad"];
   const others = robots.filter((each) => each !== robot && !isStale(server, each));
   const recovering = others.filter((each) => each.status?.recovering);

@@ -29,6 +29,7 @@ const TICK_MS = 250;
 const REFUSAL_SHOWN_MS = 10_000;
 
 let isScheduled = false;
+let hasChosen = false;
 let refusal = { text: "", untilMs: 0 };
 const server = new Server(takeToken(), redraw);
 
@@ -61,8 +62,9 @@ function redraw() {
   requestAnimationFrame(() => {
     isScheduled = false;
     const { robots } = server.fleet;
-    if (!station.chosen() && robots.length) {
-      station.choose((robots.find(({ online }) => online) ?? robots[0]).id);
+    if (!hasChosen && robots.length) {
+      hasChosen = true;
+      station.choose((station.chosen() ?? robots.find(({ online }) => online) ?? robots[0]).id);
     }
     for (const update of parts) {
       try {

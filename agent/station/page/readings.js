@@ -100,10 +100,13 @@ const STOPS = {
 };
 
 /**
- * This station's own stop, or else anyone's.
+ * This station's own stop, or else anyone's. Good news that is old may no longer be true.
+ * @param {Server} server
  * @param {Robot} robot
  * @returns {Reading}
  */
-export function stop(robot) {
-  return STOPS[robot.stop ?? robot.status?.stop ?? ""] ?? ["", ""];
+export function stop(server, robot) {
+  const outcome = robot.stop ?? robot.status?.stop ?? "";
+  if (outcome === "confirmed" && isStale(server, robot)) return ["Stop was confirmed", ""];
+  return STOPS[outcome] ?? ["", ""];
 }

@@ -36,7 +36,7 @@ export function startStop({ server, chosen }) {
   return (/** @type {Robot | undefined} */ robot) => {
     const isAboutAnother = latest.robot !== null && latest.robot !== (robot?.id ?? "");
     if (isAboutAnother || server.fleet.clock_ms > latest.takenMs) {
-      show(outcome, robot ? stop(robot) : ["", ""]);
+      show(outcome, robot ? stop(server, robot) : ["", ""]);
     } else if (latest.failed) {
       show(outcome, ["Stop NOT sent", "bad"]);
     } else {

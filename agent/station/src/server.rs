@@ -3,7 +3,8 @@
 use std::io::{self, ErrorKind};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
@@ -27,6 +28,9 @@ use crate::{files, tab};
 
 pub const DEFAULT_PORT: u16 = 8470;
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// An open tab calls ten times a second. This leaves time for a reload.
+const DESERTED_AFTER_MS: u64 = 10_000;
+const CHECK_FOR_TABS_EVERY: Duration = Duration::from_secs(1);
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self'; connect-src 'self'; frame-src 'self'; frame-ancestors 'none'; \
@@ -37,6 +41,8 @@ const REPORT_POLICY: &str = "sandbox; default-src 'none'; style-src 'unsafe-inli
 pub(crate) struct Shared {
     pub fleet: Fleet,
     pub reports: Reports,
+    /// When any tab last called.
+    pub called_ms: AtomicU64,
     token: Secret,
     started: Instant,
 }
@@ -61,22 +67,34 @@ pub async fn serve_page(fleet: Fleet, port: Option<u16>) -> io::Result<String> {
         listener.local_addr()?,
         token.as_str()
     );
-    let shared = Shared {
+    let shared = Arc::new(Shared {
         fleet,
         reports: Reports::default(),
+        called_ms: AtomicU64::new(0),
         token,
         started: Instant::now(),
-    };
+    });
+    tokio::spawn(step_away_while_deserted(Arc::clone(&shared)));
     let routes = Router::new()
         .route("/", get(index))
         .route("/socket", get(socket))
         .route("/report/{ticket}", get(report))
         .route("/{*path}", get(file))
         .layer(middleware::from_fn(confine))
-        .with_state(Arc::new(shared));
+        .with_state(shared);
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     tokio::spawn(axum::serve(listener, routes).into_future());
     Ok(address)
+}
+
+/// A robot must not take a station with no tab, or with a tablet out of range, for an operator.
+async fn step_away_while_deserted(shared: Arc<Shared>) {
+    loop {
+        tokio::time::sleep(CHECK_FOR_TABS_EVERY).await;
+        if shared.clock_ms() > shared.called_ms.load(Ordering::Relaxed) + DESERTED_AFTER_MS {
+            shared.fleet.step_away().await;
+        }
+    }
 }
 
 async fn confine(request: Request, next: Next) -> Response {

@@ -2,6 +2,7 @@
 //! that is slow, and reading its next stop never waits for a write.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axum::extract::ws::{Message, WebSocket};
@@ -109,6 +110,8 @@ pub(crate) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
 
 impl Tab {
     fn take(&mut self, request: Request) -> Answer {
+        let now_ms = self.shared.clock_ms();
+        self.shared.called_ms.store(now_ms, Ordering::Relaxed);
         let call = match serde_json::from_value(request.call) {
             Ok(call) => call,
             Err(error) => return refuse(format!("The request is not valid: {error}.")),
@@ -155,11 +158,14 @@ impl Tab {
     fn order(&mut self, robot: String, order: Order, seen_ms: u64) -> Answer {
         let view_age = Duration::from_millis(self.shared.clock_ms().saturating_sub(seen_ms));
         let is_late = match order {
-            Order::Stop => false,
             Order::Nudge(nudge) if nudge.is_release() => false,
             Order::Nudge(_) => view_age > FLEET_EVERY + NUDGE_LAPSES_AFTER,
             _ => view_age > MAX_VIEW_AGE,
         };
+        if is_late && self.shared.fleet.is_stop(&order) {
+            // Without the rest of its line, as in "stop and land".
+            return answer(self.shared.fleet.order(&robot, Order::Stop));
+        }
         if is_late {
             return refuse("Not sent: the page had fallen behind. Look again, then repeat it.");
         }

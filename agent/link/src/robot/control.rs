@@ -7,6 +7,9 @@ use crate::{Control, Handover, Refusal};
 /// A station asks for news at least once a second.
 pub(super) const SILENT_AFTER: Duration = Duration::from_secs(5);
 
+/// JSON clients share it.
+pub(super) const JSON_SEAT: u64 = 0;
+
 /// One station, or one JSON client.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Caller {
@@ -33,7 +36,7 @@ impl Seat {
 pub(super) struct Controller {
     holder: Option<Seat>,
     asker: Option<Seat>,
-    /// The holder closed their station without letting go.
+    /// The holder left their station without letting go.
     abandoned: bool,
     /// For the journal.
     pub notes: Vec<String>,
@@ -169,7 +172,7 @@ impl Controller {
     pub fn leave(&mut self, caller: &Caller) {
         self.asker.take_if(|asker| asker.caller == *caller);
         if self.holds(caller) {
-            self.let_go(caller, "has closed the station");
+            self.let_go(caller, "has left the station");
             self.abandoned = self.holder.is_none();
         }
     }

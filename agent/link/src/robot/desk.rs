@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::control::{Caller, Controller};
+use super::control::{Caller, Controller, JSON_SEAT};
 use crate::{Order, Refusal, wire};
 
 /// Longer than any station waits, so that a late copy hears the truth about the first.
@@ -32,7 +32,11 @@ pub(super) fn is_current(now: Duration, issued: Duration, lifetime: Duration) ->
 pub(super) struct Desk<T> {
     pub controller: Controller,
     answered: HashMap<(Caller, u64), (Duration, T)>,
+    /// When the last stop arrived.
     stopped_at: Duration,
+    /// The station that sent it, and what stands in for `stopped_at` there. Its stamps tell its
+    /// earlier orders from those that it gave while the stop was on its way.
+    stopper: Option<(Caller, Duration)>,
     last_nudge: Option<(Caller, Duration)>,
 }
 
@@ -42,8 +46,14 @@ impl<T: Clone> Desk<T> {
             controller: Controller::default(),
             answered: HashMap::new(),
             stopped_at: Duration::ZERO,
+            stopper: None,
             last_nudge: None,
         }
+    }
+
+    /// What is said at the robot's own terminal overtakes orders as a stop does.
+    pub fn overtake_from_on_board(&mut self, at: Duration) {
+        (self.stopped_at, self.stopper) = (self.stopped_at.max(at), None);
     }
 
     /// `act` gets the order to carry out, `None` if the desk has done all that it asks, or why it
@@ -84,12 +94,19 @@ impl<T: Clone> Desk<T> {
             ..
         } = arrival;
         let is_fresh = is_current(now, issued, wire::lifetime(&order));
-        let is_overtaken = issued < self.stopped_at;
+        let stopped_at = match &self.stopper {
+            Some((stopper, at)) if *stopper == caller => *at,
+            _ => self.stopped_at,
+        };
+        let is_overtaken = issued < stopped_at;
         if stops {
             if !is_current(now, issued, wire::STOP_LIFETIME) {
                 return Err(Refusal::Expired);
             }
             self.stopped_at = now;
+            // A JSON client may put one stamp on many orders.
+            self.stopper =
+                (caller.seat != JSON_SEAT).then(|| (caller.clone(), stopped_at.max(issued)));
             // What follows the stop in a line, as in "stop and land", is an order like any other.
             // But whoever only stops a robot must not become the operator on whom it relies.
             let is_whole = order != Order::Stop

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::control::JSON_SEAT;
 use super::reading::MAX_PART_BYTES;
 use super::service::Service;
 use crate::{Order, Refusal, VERSION, wire};
@@ -51,7 +52,8 @@ impl Service {
             .as_ref()
             .map(|identity| identity.check_token(token))
             .transpose()?;
-        let caller = self.caller(badge.as_ref(), request.name.as_deref().unwrap_or("json"), 0)?;
+        let name = request.name.as_deref().unwrap_or("json");
+        let caller = self.caller(badge.as_ref(), name, JSON_SEAT)?;
         let lacks = |field| Refusal::from(format!("A request to `{what}` needs `{field}`."));
         let order = match what {
             "status" => {
@@ -59,7 +61,7 @@ impl Service {
                     "profile": self.host.profile(),
                     "status": self.host.status(),
                     "control": self.control_as_seen_by(&caller),
-                    "next": self.end_of_events(),
+                    "next": self.log.end(),
                 }));
             }
             "events" => {

@@ -87,6 +87,7 @@ pub trait Host: Send + Sync + 'static {
 pub struct RobotOptions {
     /// A paired robot goes by the name in its key instead.
     pub name: String,
+    pub simulated: bool,
     /// `LEO_HOME`
     pub home: PathBuf,
     /// Without one, the link stays on loopback.
@@ -118,6 +119,7 @@ impl RobotEnd {
     pub fn new(options: RobotOptions) -> Result<Arc<Self>, LinkError> {
         let RobotOptions {
             name,
+            simulated,
             home,
             key,
             listen,
@@ -149,7 +151,11 @@ impl RobotEnd {
         let routers = routers.iter().map(settle).collect::<Result<_, _>>()?;
         let listen = listen.as_ref().map(settle).transpose()?;
         let run = rand::random();
-        let on_disk = Berth::claim(&home, &name).and_then(|berth| {
+        // A real robot must not pass for its simulation, restarted. Nor may an agent that is open
+        // to anyone on the machine serve the events of a paired one.
+        let sim = if simulated { ".sim" } else { "" };
+        let paired = if identity.is_some() { ".paired" } else { "" };
+        let on_disk = Berth::claim(&home, &format!("{name}{sim}{paired}")).and_then(|berth| {
             let log = Log::create(&berth.folder, run, log::BOUNDS)?;
             Ok((Some(berth), log))
         });
@@ -177,10 +183,14 @@ impl RobotEnd {
 
     /// Never blocks.
     pub fn event(&self, event: &Event) {
-        if matches!(event.kind, EventKind::Task { by: None, .. }) {
-            lock(&self.service)
-                .iter()
-                .for_each(|service| service.commanded_on_board());
+        if let Some(service) = &*lock(&self.service) {
+            match event.kind {
+                EventKind::Task { by: None, .. } => service.commanded_on_board(),
+                EventKind::Operator { by: None, .. } => {
+                    *lock(&service.spoken_on_board_at) = Some(service.now());
+                }
+                _ => {}
+            }
         }
         self.log.push(event);
         self.changed.send_replace(());

@@ -57,10 +57,14 @@ impl Service {
             return Err(Refusal::Revoked);
         }
         let sampled = self.now();
+        let mut status = self.host.status();
+        // The whole of a question is in an event. A station that lacks it would put the question
+        // before this one up for approval.
+        status.question.take_if(|_| events.next < self.log.end());
         Ok(News {
             sampled,
             held: sampled - asked_at,
-            status: self.host.status(),
+            status,
             control: self.control_as_seen_by(caller),
             events,
             revocations: identity.map_or(0, Identity::revocations_fingerprint),
@@ -71,10 +75,6 @@ impl Service {
 
     pub fn control_as_seen_by(&self, caller: &Caller) -> crate::Control {
         lock(&self.desk).controller.as_seen_by(self.now(), caller)
-    }
-
-    pub fn end_of_events(&self) -> u64 {
-        self.log.end()
     }
 
     pub async fn read_log(

@@ -48,6 +48,8 @@ pub(super) struct Service {
     /// When each reader last asked, and from where.
     pub readers: Mutex<HashMap<Caller, (Duration, u64)>>,
     ground_link: Mutex<GroundLink>,
+    /// When someone last spoke at the robot's own terminal, until the desk has been told.
+    pub spoken_on_board_at: Mutex<Option<Duration>>,
     /// As the host last heard.
     attended: AtomicBool,
     reads: Semaphore,
@@ -69,6 +71,7 @@ impl Service {
             desk: Mutex::new(Desk::new()),
             readers: Mutex::default(),
             ground_link: Mutex::default(),
+            spoken_on_board_at: Mutex::default(),
             attended: AtomicBool::new(false),
             reads: Semaphore::new(MAX_READS_UNDER_WAY),
             report: tokio::sync::Mutex::default(),
@@ -206,14 +209,11 @@ impl Service {
                 Vec::new()
             }
             Ask::Revocations(theirs) => {
-                let identity = self.identity.clone();
+                let unpaired = || Refusal::Unpaired("the robot has no keys".into());
+                let identity = self.identity.clone().ok_or_else(unpaired)?;
                 let merge = move || {
-                    identity
-                        .iter()
-                        .for_each(|identity| identity.learn(theirs.clone()));
-                    identity
-                        .map(|identity| identity.revocations())
-                        .unwrap_or_default()
+                    identity.learn(theirs);
+                    identity.revocations()
                 };
                 encode(&tokio::task::spawn_blocking(merge).await.unwrap_or_default())
             }
@@ -273,6 +273,9 @@ impl Service {
         let acknowledgement = {
             let mut desk = lock(&self.desk);
             let now = self.now();
+            if let Some(at) = lock(&self.spoken_on_board_at).take() {
+                desk.overtake_from_on_board(at);
+            }
             desk.controller.hear(now, &caller);
             desk.receive(
                 now,

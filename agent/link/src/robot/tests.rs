@@ -104,7 +104,7 @@ fn no_order_takes_effect_twice_late_after_a_stop_or_without_control() {
         }
         copies.sort_by_key(|(at, _)| *at);
 
-        let (mut desk, mut done, mut stopped_at) = (Desk::new(), HashSet::new(), Duration::ZERO);
+        let (mut desk, mut done, mut stops) = (Desk::new(), HashSet::new(), Vec::new());
         let mut refused = HashSet::new();
         for (now, copy) in copies {
             let Arrival {
@@ -116,9 +116,12 @@ fn no_order_takes_effect_twice_late_after_a_stop_or_without_control() {
                     assert!(done.insert(id) && !refused.contains(&id), "seed {seed}");
                     assert!(now - issued <= wire::lifetime(order), "seed {seed}");
                     if *order == Order::Stop {
-                        stopped_at = now;
+                        stops.push((caller.clone(), issued, now));
                     } else {
-                        assert!(issued >= stopped_at, "seed {seed}");
+                        for (stopper, given, arrived) in &stops {
+                            let stopped_at = if *stopper == caller { given } else { arrived };
+                            assert!(issued >= *stopped_at, "seed {seed}");
+                        }
                         assert!(
                             controller.holds(&caller) && !caller.watch_only,
                             "seed {seed}"
@@ -205,6 +208,20 @@ fn what_follows_a_stop_in_a_line_needs_control() {
     }
     assert_eq!(bench.send("ada", line.clone()), Ok(Some(line.clone())));
     assert_eq!(bench.late("ada", line, 15_000), Ok(Some(Order::Stop)));
+}
+
+#[test]
+fn only_the_station_that_sent_a_stop_can_follow_it_before_it_arrives() {
+    let mut bench = Bench::new();
+    let overtaken = Err(Refusal::Overtaken);
+    bench.late("ada", Order::Stop, 500).unwrap();
+    assert_eq!(bench.late("ada", Order::Land, 600), overtaken);
+    assert_eq!(bench.late("bo", Order::Land, 400), overtaken);
+    assert_eq!(bench.late("ada", Order::Land, 400), Ok(Some(Order::Land)));
+
+    bench.send("bo", Order::Stop).unwrap();
+    bench.late("ada", Order::Stop, 300).unwrap();
+    assert_eq!(bench.late("ada", Order::Land, 200), overtaken);
 }
 
 #[test]

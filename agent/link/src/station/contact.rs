@@ -15,7 +15,7 @@ use super::Shared;
 use super::clock::Reckoning;
 use crate::keys::{Identity, Purpose, Role};
 use crate::wire::{self, Ask, Reply, Request, Sealed};
-use crate::{Order, Refusal, VERSION, lock};
+use crate::{Refusal, VERSION, lock};
 
 pub(super) struct Contact {
     pub name: String,
@@ -38,10 +38,16 @@ pub(super) struct Letter {
     priority: Priority,
 }
 
+impl Letter {
+    pub fn before_all_else(self) -> Self {
+        let priority = Priority::RealTime;
+        Self { priority, ..self }
+    }
+}
+
 /// Zenoh gives a reply the priority of its query.
 fn priority(ask: &Ask) -> Priority {
     match ask {
-        Ask::Order(Order::Stop) => Priority::RealTime,
         Ask::Order(_) | Ask::Leave => Priority::InteractiveHigh,
         Ask::Hello | Ask::News { .. } | Ask::Revocations(_) => Priority::InteractiveLow,
         Ask::Frame { .. } | Ask::Report { .. } => Priority::Background,

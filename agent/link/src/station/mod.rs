@@ -44,6 +44,8 @@ pub struct FleetOptions {
     pub connect: Vec<Address>,
     /// Reach this robot and no other.
     pub only: Option<LocalRobot>,
+    /// Picks out the typed lines that stop any robot, which then travel as a stop does.
+    pub is_stop: Option<fn(&str) -> bool>,
 }
 
 /// Cloning gives another handle on the same station.
@@ -60,6 +62,7 @@ struct Shared {
     home: PathBuf,
     operator: String,
     seat: u64,
+    is_stop: Option<fn(&str) -> bool>,
     identity: Option<Arc<Identity>>,
     robots: Mutex<Vec<Arc<Remote>>>,
     contacts: Mutex<HashMap<ContactIndex, Arc<Contact>>>,
@@ -89,6 +92,7 @@ impl Fleet {
             key,
             connect,
             only,
+            is_stop,
         } = options;
         let installed =
             Some(keys::station_key(&home)).filter(|path| only.is_none() && path.exists());
@@ -120,6 +124,7 @@ impl Fleet {
                 .as_ref()
                 .map_or(operator, |identity| identity.badge().name.clone()),
             seat: rand::random(),
+            is_stop,
             identity: identity.map(Arc::new),
             robots: Mutex::default(),
             contacts: Mutex::default(),
@@ -254,14 +259,23 @@ impl Fleet {
         }
     }
 
+    /// Tells the robots that rely on this station that nobody is at it. It goes on following them.
+    /// The word is sent once, so repeat this for as long as nobody is there.
+    pub async fn step_away(&self) {
+        let robots = lock(&self.shared.robots).clone();
+        let relies_on_us = |robot: &&Arc<Remote>| {
+            let control = robot.view().control;
+            control.is_mine || control.asked_by_me
+        };
+        let relying = robots.iter().filter(relies_on_us);
+        leave(&relying.map(|robot| robot.contact()).collect::<Vec<_>>()).await;
+    }
+
     /// Gives up control of every robot, and ends the station.
     pub async fn close(&self) {
         let contacts: Vec<_> = lock(&self.shared.contacts).values().cloned().collect();
         contacts.iter().for_each(|contact| contact.ended.cancel());
-        let leaving = contacts
-            .iter()
-            .map(|contact| contact.ask::<()>(Ask::Leave, LEAVE_PATIENCE));
-        futures_util::future::join_all(leaving).await;
+        leave(&contacts).await;
         self.shared.closed.cancel();
     }
 
@@ -276,4 +290,11 @@ impl Fleet {
     async fn read<T: DeserializeOwned>(&self, id: &str, ask: Ask) -> Result<T, Refusal> {
         self.remote(id)?.contact().ask(ask, READ_PATIENCE).await
     }
+}
+
+async fn leave(contacts: &[Arc<Contact>]) {
+    let leaving = contacts
+        .iter()
+        .map(|contact| contact.ask::<()>(Ask::Leave, LEAVE_PATIENCE));
+    futures_util::future::join_all(leaving).await;
 }

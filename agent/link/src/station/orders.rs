@@ -9,7 +9,7 @@ use futures_util::stream::FuturesUnordered;
 use serde::Serialize;
 use tokio::sync::oneshot;
 
-use super::contact::Contact;
+use super::contact::{Contact, Letter};
 use super::remote::Remote;
 use super::{Fleet, Shared};
 use crate::wire::{self, Ask};
@@ -47,6 +47,14 @@ impl fmt::Display for StopOutcome {
 }
 
 impl Fleet {
+    /// Whether `order` is a stop, or a line with one in it.
+    pub fn is_stop(&self, order: &Order) -> bool {
+        match order {
+            Order::Say { text } => self.shared.is_stop.is_some_and(|is_stop| is_stop(text)),
+            order => *order == Order::Stop,
+        }
+    }
+
     /// `Ok` is the robot's acknowledgement. Orders to one robot take effect in the order of these
     /// calls, whether or not their futures are awaited. A stop or a nudge waits for no other.
     pub fn order(
@@ -56,7 +64,9 @@ impl Fleet {
     ) -> impl Future<Output = Result<(), Refusal>> + Send + use<> {
         let station = Arc::clone(&self.shared);
         let task = self.remote(id).map(|robot| match order {
-            Order::Stop => self.shared.runtime.spawn(send_stop(station, robot)),
+            _ if self.is_stop(&order) => {
+                self.shared.runtime.spawn(send_stop(station, robot, order))
+            }
             Order::Nudge(_) => self.shared.runtime.spawn(send_nudge(&robot, order)),
             _ => self.shared.runtime.spawn(send_in_turn(robot, order)),
         });
@@ -105,6 +115,7 @@ impl Fleet {
 fn send_stop(
     station: Arc<Shared>,
     robot: Arc<Remote>,
+    stop: Order,
 ) -> impl Future<Output = Result<(), Refusal>> {
     let (turn, next) = oneshot::channel();
     let mut state = lock(&robot.state);
@@ -114,9 +125,11 @@ fn send_stop(
     let (contact, number) = (Arc::clone(&state.contact), state.stops_sent);
     drop(state);
     station.announce();
+    let expires = Instant::now() + wire::STOP_LIFETIME;
+    let letter = contact.write(Ask::Order(stop)).map(Letter::before_all_else);
     async move {
         let _turn: oneshot::Sender<()> = turn;
-        let outcome = deliver(&contact, Order::Stop).await;
+        let outcome = async { deliver(&contact, &letter?, expires).await }.await;
         let mut state = lock(&robot.state);
         if state.stops_sent == number {
             let is_delivered = outcome.is_ok() && Arc::ptr_eq(&state.contact, &contact);
@@ -151,9 +164,11 @@ fn send_in_turn(robot: Arc<Remote>, order: Order) -> impl Future<Output = Result
     let (turn, next) = oneshot::channel();
     let mut state = lock(&robot.state);
     let ahead = state.last_in_line.replace(next);
-    let (contact, stops_before, given) =
-        (Arc::clone(&state.contact), state.stops_sent, Instant::now());
+    let (contact, stops_before) = (Arc::clone(&state.contact), state.stops_sent);
     drop(state);
+    // Stamped now and not at its turn, or it would pass for later than a stop that comes between.
+    let expires = Instant::now() + wire::lifetime(&order);
+    let letter = contact.write(Ask::Order(order));
     async move {
         let _turn: oneshot::Sender<()> = turn;
         if let Some(ahead) = ahead {
@@ -163,10 +178,10 @@ fn send_in_turn(robot: Arc<Remote>, order: Order) -> impl Future<Output = Result
             Err(Refusal::Overtaken)
         } else if !contact.is_alive() {
             Err(Refusal::Unreachable)
-        } else if given.elapsed() > wire::ORDER_LIFETIME {
+        } else if Instant::now() >= expires {
             Err(Refusal::Expired)
         } else {
-            deliver(&contact, order).await?;
+            deliver(&contact, &letter?, expires).await?;
             lock(&robot.state)
                 .stop
                 .take_if(|stop| *stop == StopOutcome::NotDelivered);
@@ -176,9 +191,7 @@ fn send_in_turn(robot: Arc<Remote>, order: Order) -> impl Future<Output = Result
 }
 
 /// Sends copies by every route until one is answered. An earlier copy's answer counts too.
-async fn deliver(contact: &Contact, order: Order) -> Result<(), Refusal> {
-    let expires = Instant::now() + wire::lifetime(&order);
-    let letter = &contact.write(Ask::Order(order))?;
+async fn deliver(contact: &Contact, letter: &Letter, expires: Instant) -> Result<(), Refusal> {
     let given_up = expires + LAST_ANSWER;
     let (mut copies, mut resend) = (FuturesUnordered::new(), tokio::time::interval(RESEND_EVERY));
     loop {

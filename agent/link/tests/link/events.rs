@@ -170,3 +170,42 @@ async fn a_robot_that_cannot_write_its_files_is_still_within_reach() {
     let fleet = station(elsewhere.path(), "ada", None, Some(&robot.address));
     assert_eq!(texts_up_to(&fleet, "rover", "here").await, ["here"]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_question_is_not_shown_before_the_event_that_holds_its_text() {
+    let home = tempdir().unwrap();
+    let robot = Robot::start(home.path(), None).await;
+    (0..150).for_each(|_| robot.emit(&"x".repeat(10_000)));
+    robot.emit_as("question", "Fly? (yes/no)");
+    robot.notes().status.question = Some(Question {
+        id: 1,
+        text: "Fly?".into(),
+        is_plan: true,
+    });
+    let fleet = station(home.path(), "ada", None, None);
+    let is_asking = |robot: &RobotView| robot.status.as_ref().is_some_and(|s| s.question.is_some());
+    let asking = until("a question", || fleet.robot("rover").filter(is_asking)).await;
+    assert_eq!(asking.last_seq, 151);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_real_robot_is_not_taken_for_its_simulation_restarted() {
+    let home = tempdir().unwrap();
+    let fleet = station(home.path(), "ada", None, None);
+    let simulation = RobotEnd::new(RobotOptions {
+        name: "rover".into(),
+        simulated: true,
+        home: home.path().into(),
+        listen: Some("127.0.0.1:0".parse().unwrap()),
+        ..Default::default()
+    })
+    .unwrap();
+    simulation.serve(std::sync::Arc::<NoteTaker>::default());
+    heard_from(&fleet, "rover").await;
+    simulation.close().await;
+    drop(simulation);
+
+    let _real = Robot::start(home.path(), None).await;
+    heard_from(&fleet, "rover.2").await;
+    assert!(fleet.robot("rover").unwrap().has_exited);
+}

@@ -75,6 +75,54 @@ async fn a_stop_waits_out_a_break_in_the_link_and_no_other_order_does() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn an_order_that_waits_its_turn_cannot_undo_a_stop_from_anywhere() {
+    let home = tempdir().unwrap();
+    let robot = Robot::start(home.path(), None).await;
+    let [ada, bo] = ["ada", "bo"].map(|name| station(home.path(), name, None, None));
+    heard_from(&ada, "rover").await;
+    heard_from(&bo, "rover").await;
+    for source in ["another station", "the robot's terminal", "a typed line"] {
+        let (release, held_up_by) = tokio::sync::oneshot::channel();
+        robot.notes().held_up_by = Some(held_up_by);
+        let slow = ada.order("rover", Order::StopProcess { name: "x".into() });
+        until("taken", || robot.notes().held_up_by.is_none().then_some(())).await;
+        let waiting = ada.order("rover", say("fly"));
+        match source {
+            "another station" => bo.order("rover", Order::Stop).await.unwrap(),
+            "a typed line" => ada.order("rover", say("stop")).await.unwrap(),
+            _ => robot.emit_as("operator", "Esc"),
+        }
+        robot.emit(source);
+        texts_up_to(&ada, "rover", source).await;
+        drop(release);
+        slow.await.unwrap();
+        assert_eq!(waiting.await, Err(Refusal::Overtaken), "{source}");
+    }
+    let (stop, land) = (
+        ada.order("rover", say("stop")),
+        ada.order("rover", Order::Land),
+    );
+    assert_eq!((stop.await, land.await), (Ok(()), Ok(())));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_typed_stop_waits_out_a_break_in_the_link() {
+    let (home, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
+    let robot = Robot::start(home.path(), None).await;
+    let radio = Radio::to(&robot.address).await;
+    let fleet = station(elsewhere.path(), "ada", None, Some(&radio.address));
+    heard_from(&fleet, "rover").await;
+    radio.is_cut.send_replace(true);
+    let is_offline = || fleet.robot("rover").filter(|robot| !robot.online);
+    until("offline", is_offline).await;
+    let stop = fleet.order("rover", say("stop"));
+    assert_eq!(fleet.robot("rover").unwrap().stop, Some(StopOutcome::Sent));
+    radio.is_cut.send_replace(false);
+    stop.await.unwrap();
+    assert_eq!(robot.notes().orders, [("ada".into(), say("stop"))]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn json_orders_take_effect_once_and_bad_requests_are_told_why() {
     let home = tempdir().unwrap();
     let robot = Robot::start(home.path(), None).await;

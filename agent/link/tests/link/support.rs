@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use leo_link::*;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 /// Only there so that a broken build fails instead of hanging.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
@@ -33,6 +33,8 @@ pub struct Notes {
     pub map: Map,
     pub ground_link: Vec<bool>,
     pub frames_made: u32,
+    /// The next order is acknowledged only when the other end of this is dropped.
+    pub held_up_by: Option<oneshot::Receiver<()>>,
 }
 
 #[derive(Default)]
@@ -60,7 +62,13 @@ impl Host for NoteTaker {
         let mut notes = self.0.lock().unwrap();
         notes.status.stop = (order == Order::Stop).then_some(StopState::Stopping);
         notes.orders.push((by.into(), order));
-        Box::pin(async { Ok(()) })
+        let held_up_by = notes.held_up_by.take();
+        Box::pin(async {
+            if let Some(release) = held_up_by {
+                release.await.ok();
+            }
+            Ok(())
+        })
     }
 
     fn note(&self, _: String) {}
@@ -127,6 +135,7 @@ impl Robot {
         let listen = Some("127.0.0.1:0".parse().unwrap());
         let options = RobotOptions {
             name: "rover".into(),
+            simulated: false,
             home: home.into(),
             key,
             listen,
@@ -143,7 +152,11 @@ impl Robot {
     }
 
     pub fn emit(&self, text: &str) {
-        let event = json!({ "type": "thought", "text": text, "t": 0.0 });
+        self.emit_as("thought", text);
+    }
+
+    pub fn emit_as(&self, kind: &str, text: &str) {
+        let event = json!({ "type": kind, "text": text, "t": 0.0 });
         self.end.event(&serde_json::from_value(event).unwrap());
     }
 }
@@ -161,6 +174,7 @@ pub fn station(
         key,
         connect,
         only: None,
+        is_stop: Some(|line| line == "stop"),
     })
     .unwrap()
 }

@@ -15,10 +15,10 @@ const CATCHING_UP_ENTRIES = 2000;
  * The questions in the robot's config, or else a few first orders.
  * @param {Robot} robot
  */
-function suggestions({ profile: { preset_questions, flies, streams } }) {
+function suggestions({ profile: { preset_questions, flies } }) {
   if (preset_questions.length) return preset_questions;
   const moves = flies ? ["Take off", "Fly forward 2 m"] : ["Move forward 1 m", "Turn left 90 degrees"];
-  return streams.length ? ["What do you see?", ...moves] : moves;
+  return ["Where are you now?", ...moves];
 }
 
 /** @param {Station} station */

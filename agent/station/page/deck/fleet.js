@@ -24,7 +24,7 @@ export function startFleet({ server, choose }, sheet) {
     [() => make("span"), (robot) => link(server, robot)],
     [() => make("span", { className: "live" }), ({ control }) => [control.is_mine ? "You" : (control.holder ?? "–"), ""]],
     [() => clipped("", "live"), ({ status, problem }) => (problem ? [problem, "bad"] : [status?.task ?? "", ""])],
-    [() => make("span"), stop],
+    [() => make("span"), (robot) => stop(server, robot)],
   ];
   /** @type {HTMLElement[][]} */
   let cells = [];

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use leo_link::{Address, Fleet, FleetOptions, LinkConfig, RobotOptions, keys};
+use leo_mission::Vocabulary;
 
 use crate::run::session::Setup;
 use crate::station_command::PageArgs;
@@ -48,6 +49,7 @@ impl LinkFlags {
         }
         Some(RobotOptions {
             name: setup.name.clone(),
+            simulated: setup.simulated,
             home: setup.home.clone(),
             key: self.link_key.clone().or(config.key),
             listen: self.link_listen.clone().or(config.listen),
@@ -78,8 +80,14 @@ impl StationFlags {
             key: self.key.clone(),
             connect: self.connect.clone(),
             only: None,
+            is_stop: Some(is_stop),
         })?)
     }
+}
+
+/// By the words that every robot knows.
+pub(super) fn is_stop(line: &str) -> bool {
+    Vocabulary::default().is_stop(line)
 }
 
 pub fn user_name() -> String {

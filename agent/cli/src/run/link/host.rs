@@ -18,6 +18,8 @@ use crate::run::extensions::Extensions;
 use crate::run::operator::{Gesture, Presence};
 use crate::run::session::Session;
 
+const MOVING_M_S: f64 = 0.1;
+
 pub(super) struct OnBoard {
     about: About,
     body: Body,
@@ -87,12 +89,16 @@ impl Host for OnBoard {
             text: start_of(&text),
             is_plan: self.hands.inbox.awaits_approval(),
         });
+        let speed_m_s = fresh_fix.map_or(0.0, |fix| fix.velocity_m_s.length());
+        // A stop holds against leo's own orders only.
+        let is_moved_by_another = status.recovering
+            || (telemetry.taken_over && (telemetry.airborne || speed_m_s > MOVING_M_S));
         let story = lock(&self.hands.story);
         Status {
             t: status.now.as_secs_f64(),
             pose: telemetry.fix.map(|fix| event_pose(fix.pose)),
             pose_is_fresh: fresh_fix.is_some(),
-            speed_m_s: fresh_fix.map_or(0.0, |fix| fix.velocity_m_s.length() as f32),
+            speed_m_s: speed_m_s as f32,
             battery_percent: telemetry.battery_percent.map(|percent| percent as f32),
             mode: telemetry.mode.into(),
             armed: telemetry.armed,
@@ -101,6 +107,7 @@ impl Host for OnBoard {
             recovering: status.recovering,
             stop: status.stop.map(|stop| match stop {
                 leo_robot::StopState::Stopping => StopState::Stopping,
+                leo_robot::StopState::Confirmed if is_moved_by_another => StopState::Unconfirmed,
                 leo_robot::StopState::Confirmed => StopState::Confirmed,
                 leo_robot::StopState::Unconfirmed => StopState::Unconfirmed,
             }),

@@ -103,6 +103,7 @@ impl Link {
             home: self.about.home.clone(),
             operator: user_name(),
             only: Some(self.end.local().await.map_err(|cause| anyhow!(cause))?),
+            is_stop: Some(flags::is_stop),
             ..FleetOptions::default()
         })?;
         serve_beside_robot(self.own_station.get_or_init(|| fleet).clone(), page).await

@@ -173,7 +173,8 @@ async fn until_let_go(keys: &mut watch::Receiver<Keys>, nudge: Nudge) {
 }
 
 fn step(from: Situation, nudge: Nudge) -> Result<(&'static str, serde_json::Value), String> {
-    let rounded = |value: f64| (value * 100.0).round() / 100.0;
+    // Adding zero turns -0 into 0, for the journal.
+    let rounded = |value: f64| (value * 100.0).round() / 100.0 + 0.0;
     let level = DVec2::new(nudge.forward.into(), nudge.left.into()).clamp_length_max(1.0);
     let turn_deg = f64::from(nudge.turn) * TURN_STEP_DEG;
     if from.body.flies() {
