@@ -13,7 +13,8 @@ const TOOLS: &str = r#"{
     {"activation": true, "name": "car_run", "func": "car_run", "description": "Drive."},
     {"activation": true, "name": "land", "func": "speak", "description": "Say it."},
     {"activation": "false", "name": "listen", "func": "listen", "description": "Hear."},
-    {"activation": true, "name": "sum", "func": "add", "description": "Add."}
+    {"activation": true, "name": "sum", "func": "add", "description": "Add."},
+    {"activation": true, "name": "halt", "func": "uav_fly"}
   ]
 }
 "#;
@@ -51,6 +52,7 @@ fn an_imported_folder_flies_and_what_was_left_out_is_listed() {
         "row 8: the name \"land\"",
         "row 9: \"activation\" is \"false\"",
         "row 10: leo has no function \"add\"",
+        "row 11: it cannot have the name \"halt\", as typing it stops",
         "questions.json, row 2: it has no \"text\"",
         "need ROS 1",
         "leo run --sim uav --config robot.toml",

@@ -54,6 +54,12 @@ fn is_alive(pid: &str) -> bool {
     stat.is_ok_and(|stat| !stat.contains(") Z "))
 }
 
+#[track_caller]
+fn assert_replays(site: &Site) {
+    let replay = site.output(&["journal", "replay"]);
+    assert!(replay.status.success(), "{replay:?}");
+}
+
 fn offered(planner: &Planner) -> Vec<String> {
     let request = planner.requests().remove(0);
     let tools = request["tools"].as_array().unwrap().iter();
@@ -108,6 +114,7 @@ fn the_manuals_other_definitions_load_and_its_skill_flies() {
     );
     site.assert_passed_through([4.0, 2.0, 3.0]);
     site.assert_landed_at_home();
+    assert_replays(&site);
     let log = std::fs::read_to_string(site.path("inspection.jsonl")).unwrap();
     assert_eq!(
         log,
@@ -231,6 +238,7 @@ fn a_stop_ends_a_program_and_resume_asks_before_it_runs_again() {
         assert_eq!(marks(&site), 2);
         run.say(reply);
         run.finish().assert(outcome, "");
+        assert_replays(&site);
         assert_eq!(marks(&site), marks_at_end);
     }
 }
@@ -299,6 +307,7 @@ fn a_real_robot_asks_unless_a_tool_is_read_only_or_approved_and_a_dry_run_only_r
     run.say("yes");
     run.next("end", "done");
     run.finish();
+    assert_replays(&site);
     assert_eq!(marks(&site), 3);
 
     let mut run = aircraft.connect(Some(&planner), &["--dry-run"]);
@@ -423,5 +432,47 @@ fn a_server_that_never_answers_does_not_keep_the_robot_from_working() {
         "line 4: mcp.broken: it exited with 1. No module named x",
     ] {
         assert!(ended.transcript.contains(report), "{}", ended.transcript);
+    }
+}
+
+#[test]
+fn nothing_more_is_done_outside_once_a_pilot_or_a_failsafe_has_the_robot() {
+    let skill = "[tools.gauge]\ndescription = 'Slow.'\ntimeout_s = 600\n\
+                 program = ['sh', '-c', 'until [ -e read ]; do sleep 0.1; done']\n\
+                 [tools.sow]\ndescription = 'Sow.'\n\
+                 steps = [{ tool = 'takeoff' }, { tool = 'gauge' }, { tool = 'mark' }]";
+    for fault in ["'pilot_takeover'", "'battery'\npercent = 24"] {
+        let world = format!("[[fault]]\nat_s = 20\nkind = {fault}");
+        let site = with_tools(&format!("{MARKS}{skill}")).with("world.toml", world);
+        let mut run = site.simulate(None, &["/sow"]);
+        run.next("action", "gauge");
+        run.next("safety", "");
+        let site = site.with("read", "");
+        run.next("observation", "so it was not run");
+        assert_eq!((run.finish().code, marks(&site)), (Some(1), 0));
+    }
+}
+
+#[test]
+fn a_tool_cannot_have_a_name_that_is_a_command_when_typed() {
+    let site = with_tools(
+        r#"
+        stop_words = ["whoosh"]
+        [tools]
+        emergency_stop = { description = "Cut.", program = ["true"] }
+        mission = { function = "wait" }
+        takeoff = { name = "whoosh" }
+        pause = { name = "pause_pump", description = "Pause.", program = ["true"] }
+        "#,
+    );
+    let ended = site.simulate(None, &["/pause_pump"]).finish();
+    ended.assert("done", "");
+    for (line, id, name) in [
+        (4, "emergency_stop", "emergency_stop"),
+        (5, "mission", "mission"),
+        (6, "takeoff", "whoosh"),
+    ] {
+        let report = format!("line {line}: tools.{id}: typing /{name} is a command");
+        assert!(ended.transcript.contains(&report), "{}", ended.transcript);
     }
 }

@@ -83,10 +83,10 @@ impl Definitions {
         let tools = reader.section("tools", |id, config, keys| {
             Tool::new(id, config, keys, &site)
         });
-        let servers = reader.section("mcp", |name, config: ServerConfig, _| {
+        let servers = reader.section("mcp", |name, config: ServerConfig, keys| {
             Ok(match config.simulated_only && !host.simulated {
                 true => Use::SimulatedOnly,
-                false if config.enabled => Use::On(Settings::new(name, config, &site)?),
+                false if config.enabled => Use::On(Settings::new(name, config, keys, &site)?),
                 false => Use::Disabled,
             })
         });

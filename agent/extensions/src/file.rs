@@ -27,6 +27,10 @@ impl Stored {
         Ok(Self { path, raw })
     }
 
+    pub fn exists(&self) -> bool {
+        self.raw.is_some()
+    }
+
     /// With plain line ends, and no byte-order mark.
     pub fn text(&self) -> String {
         match &self.raw {

@@ -11,7 +11,9 @@ mod fault;
 mod file;
 mod kinds;
 mod mcp;
+mod outline;
 mod page;
+mod rehearsal;
 mod save;
 mod schema;
 mod template;
@@ -31,6 +33,7 @@ pub use self::commands::{Output, Process};
 use self::definitions::{Definitions, Use};
 use self::file::Stored;
 use self::mcp::Server;
+pub use self::outline::Outline;
 pub use self::page::{ToolRow, ToolTable};
 
 /// The robot that is being extended.
@@ -75,6 +78,7 @@ struct State {
     servers: Vec<Server>,
     runs: BTreeMap<String, Runs>,
     problems: Vec<Problem>,
+    had_file: bool,
     closed: bool,
 }
 
@@ -84,7 +88,8 @@ impl Extensions {
     pub async fn start(mut host: Host, toolbox: Toolbox) -> Result<Self, String> {
         host.file = std::path::absolute(&host.file).map_err(|error| error.to_string())?;
         let host = Arc::new(host);
-        let definitions = Definitions::read(&Stored::read(&host.file)?.text(), &host)?;
+        let stored = Stored::read(&host.file)?;
+        let definitions = Definitions::read(&stored.text(), &host)?;
         let extensions = Self(Arc::new(Shared {
             host,
             toolbox,
@@ -92,6 +97,7 @@ impl Extensions {
             saving: Mutex::default(),
             tasks: TaskTracker::new(),
         }));
+        extensions.state().had_file = stored.exists();
         extensions.adopt(definitions);
 
         let began = tokio::time::Instant::now();

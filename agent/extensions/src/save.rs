@@ -105,6 +105,10 @@ impl Extensions {
         let host = &self.0.host;
         // An edit made on disk meanwhile is taken up first, and so is never written over.
         let stored = Stored::read(&host.file)?;
+        // A new one in its place would start the robot without its limits the next time.
+        if !stored.exists() && self.state().had_file {
+            return Err(format!("{} is no longer there", host.file.display()));
+        }
         let old_text = stored.text();
         self.adopt(Definitions::read(&old_text, host)?);
 

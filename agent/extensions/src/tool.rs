@@ -29,7 +29,7 @@ const MAX_DESCRIPTION_BYTES: usize = 4096;
 const COMMON_KEYS: [&str; 4] = ["name", "description", "enabled", "simulated_only"];
 const CALL_KEYS: [&str; 3] = ["parameters", "timeout_s", "max_output_bytes"];
 const TRUST_KEYS: [&str; 2] = ["read_only", "approved"];
-const PROGRAM_KEYS: [&str; 3] = ["folder", "env", "pass_env"];
+pub(crate) const PROGRAM_KEYS: [&str; 3] = ["folder", "env", "pass_env"];
 
 /// The key that makes a table a new tool, and what such a tool is called.
 pub(crate) const KINDS: [(&str, &str); 6] = [
@@ -162,9 +162,21 @@ impl ToolConfig {
             self.description.clone().ok_or(missing)
         };
         if let Some(steps) = &self.steps {
-            let skill = self.skill(steps, description()?, parameters, limits);
-            let skill = skill.map_err(|cause| Fault::at("steps", cause))?;
-            return Ok(Some(Definition::Skill(skill.into())));
+            let call = |step: &Step| ToolCall {
+                id: String::new(),
+                name: step.tool.clone(),
+                arguments: step.args.clone().into(),
+            };
+            let steps = steps.iter().map(call).collect();
+            let timeout = self.timeout_s.map(Duration::from_secs_f64);
+            let skill = skill(
+                description()?,
+                parameters,
+                steps,
+                timeout,
+                limits.max_output_bytes,
+            );
+            return skill.map(Some).map_err(|cause| Fault::at("steps", cause));
         }
         let Some(kind) = self.kind(&parameters, site)? else {
             return Ok(None);
@@ -204,38 +216,32 @@ impl ToolConfig {
             return Ok(None);
         }))
     }
+}
 
-    fn skill(
-        &self,
-        steps: &[Step],
-        description: String,
-        parameters: Parameters,
-        limits: Limits,
-    ) -> Result<Skill, String> {
-        if steps.is_empty() {
-            return Err("there are none".into());
-        }
-        let call = |step: &Step| ToolCall {
-            id: String::new(),
-            name: step.tool.clone(),
-            arguments: step.args.clone().into(),
-        };
-        let steps: Vec<_> = steps.iter().map(call).collect();
-        let parse = |(step, number): (&ToolCall, u32)| {
-            Json::parse(&step.arguments, &parameters)
-                .map_err(|cause| format!("step {number}: {cause}"))
-        };
-        let templates: Vec<_> = steps.iter().zip(1..).map(parse).collect::<Result<_, _>>()?;
-        Ok(Skill {
-            description,
-            parameters: parameters.schema(),
-            steps,
-            fill: Box::new(move |arguments| {
-                let arguments = parameters.check(arguments)?;
-                Ok(templates.iter().map(|step| step.fill(&arguments)).collect())
-            }),
-            timeout: self.timeout_s.map(Duration::from_secs_f64),
-            max_output_bytes: limits.max_output_bytes,
-        })
+/// The arguments of `steps` are templates.
+pub(crate) fn skill(
+    description: String,
+    parameters: Parameters,
+    steps: Vec<ToolCall>,
+    timeout: Option<Duration>,
+    max_output_bytes: usize,
+) -> Result<Definition, String> {
+    if steps.is_empty() {
+        return Err("there are none".into());
     }
+    let parse = |(step, number): (&ToolCall, u32)| {
+        Json::parse(&step.arguments, &parameters).map_err(|cause| format!("step {number}: {cause}"))
+    };
+    let templates: Vec<_> = steps.iter().zip(1..).map(parse).collect::<Result<_, _>>()?;
+    Ok(Definition::Skill(Arc::new(Skill {
+        description,
+        parameters: parameters.schema(),
+        steps,
+        fill: Box::new(move |arguments| {
+            let arguments = parameters.check(arguments)?;
+            Ok(templates.iter().map(|step| step.fill(&arguments)).collect())
+        }),
+        timeout,
+        max_output_bytes,
+    })))
 }

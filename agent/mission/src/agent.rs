@@ -129,6 +129,11 @@ impl Agent {
         options: JobOptions,
         record: &mut Record,
     ) -> JobReport {
+        // The job takes a stopped task's place, so "resume" after the next stop must not find it.
+        let status = self.robot.current_status().await;
+        if !status.stopped && !status.telemetry.taken_over {
+            record.suspended = None;
+        }
         let mut events = self.events.subscribe();
         let kept = options
             .off_record
@@ -139,10 +144,6 @@ impl Agent {
         }
         if let Some(history) = kept {
             self.history = history;
-        }
-        let status = self.robot.status();
-        if !status.stopped && !status.telemetry.taken_over {
-            record.suspended = None;
         }
         JobReport::of(std::iter::from_fn(|| events.try_recv().ok()))
     }

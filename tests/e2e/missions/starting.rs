@@ -1,11 +1,15 @@
+use std::io::{BufRead, BufReader};
 use std::net::UdpSocket;
+use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
+use leo_ros_bridge::{Role, StandIn};
 use mavlink::dialects::common::RC_CHANNELS_DATA;
 use mavlink::{MAVLinkV2MessageRaw, MavHeader};
 use rustix::process::Signal;
+use zenoh::Wait;
 
 use super::*;
 
@@ -106,6 +110,121 @@ fn only_a_fresh_go_signal_starts_it_and_never_after_a_stop() {
     let ended = run.wait();
     assert_eq!((ended.code, tasks(&ended).len()), (Some(0), 2));
     assert!(site.furthest("z") > 1.7);
+}
+
+/// `leo sim`'s car, which `leo run` takes for a real one, with a switch on the topic `/go`.
+struct Car {
+    simulator: Child,
+    endpoint: String,
+    switch: Arc<AtomicU16>,
+}
+
+impl Car {
+    fn start(site: &Site) -> Self {
+        let mut command = site.command(env!("CARGO_BIN_EXE_leo"));
+        command.args(["sim", "--robot", "car", "--truth", "truth.jsonl"]);
+        let mut simulator = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(simulator.stdout.take().unwrap()).lines();
+        let greeting = lines.next().unwrap().unwrap();
+        let endpoint = greeting.rsplit(' ').next().unwrap().to_owned();
+        let config = json!({
+            "mode": "client",
+            "connect": { "endpoints": [endpoint] },
+            "scouting": { "multicast": { "enabled": false } },
+        });
+        let config = zenoh::Config::from_json5(&config.to_string()).unwrap();
+        let session = zenoh::open(config).wait().unwrap();
+        let switch = Arc::new(AtomicU16::new(ON_US));
+        let position = Arc::downgrade(&switch);
+        std::thread::spawn(move || {
+            let node = StandIn::new(&session).unwrap();
+            let _topic = node
+                .announce(Role::Publisher, "/go", "std_msgs/msg/Bool")
+                .unwrap();
+            while let Some(position) = position.upgrade() {
+                let is_on = position.load(Ordering::SeqCst) == ON_US;
+                session
+                    .put("go", vec![0, 1, 0, 0, u8::from(is_on)])
+                    .wait()
+                    .ok();
+                std::thread::sleep(Duration::from_millis(100));
+            }
+        });
+        Self {
+            simulator,
+            endpoint,
+            switch,
+        }
+    }
+}
+
+impl Drop for Car {
+    fn drop(&mut self) {
+        self.simulator.kill().ok();
+        self.simulator.wait().ok();
+    }
+}
+
+#[test]
+fn a_ground_robots_go_topic_starts_it_once_it_has_been_off() {
+    let site = site_with("[[step]]\ntask = '/car_run x=1 y=0'");
+    let car = Car::start(&site);
+    let ros = "[ros]\nrobot = 'car'\ngo_topic = 'go'\nwaive_watchdog_check = true";
+    let site = site.with("robot.toml", format!("{ros}\nconnect = '{}'", car.endpoint));
+    let mut run = site.spawn(
+        site.run_command(None, &MISSION)
+            .args(["--wait-for-go", "--yes"]),
+    );
+    run.next("status", "not fresh");
+    car.switch.store(OFF_US, Ordering::SeqCst);
+    run.next("status", "is off");
+    assert_eq!(site.furthest("x"), 0.0);
+    car.switch.store(ON_US, Ordering::SeqCst);
+    let verdict = run.next("status", "done");
+    assert_eq!(verdict["text"], "Mission m is done.");
+    assert!(position(&site.let_pass(2.0)).distance(DVec3::X) < 0.15);
+    run.signal(Signal::TERM);
+    assert_eq!(tasks(&run.wait()).len(), 1);
+}
+
+#[test]
+fn an_id_is_used_up_although_the_robot_was_switched_off() {
+    let site = site_with(HOP);
+    let once = ["--yes", "--mission", "m.toml", "--start-once", "field-4"];
+    let mut command = site.run_command(None, &once);
+    let silence = UdpSocket::bind("127.0.0.1:0").unwrap();
+    command.args([
+        "--mavlink",
+        &format!("udpout:{}", silence.local_addr().unwrap()),
+    ]);
+    assert!(
+        site.spawn(&mut command)
+            .finish()
+            .transcript
+            .contains("found no aircraft")
+    );
+
+    let aircraft = Aircraft::start(&site, &[]);
+    assert_verdict(&aircraft.connect(None, &once).finish(), "is loaded", 1);
+    assert_eq!(aircraft.commands_received(), 0);
+}
+
+#[test]
+fn resume_after_a_stopped_mission_does_not_bring_back_the_task_from_before_it() {
+    let site = Site::new()
+        .with("robot.toml", "")
+        .with("missions/idle.toml", "[[step]]\ntask = '/wait seconds=100'");
+    let planner = Planner::scripted(&[Turn::Hang]);
+    let mut run = site.simulate(Some(&planner), &["--sim-speed", "2"]);
+    for line in ["/wait seconds=200", "/mission idle"] {
+        run.say(line);
+        run.next("action", "wait");
+        run.say("stop");
+        run.next("end", "stopped");
+        site.let_pass(0.5);
+    }
+    run.say("resume");
+    assert_eq!(tasks(&run.finish()).len(), 2);
 }
 
 #[test]

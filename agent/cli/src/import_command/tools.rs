@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use leo_mission::{Equipment, check_tool_name, tools};
+use leo_mission::{Equipment, Vocabulary, check_tool_name, tools};
 use leo_robot::Body;
 use leo_robot::gate::Chassis;
 use serde_json::Value;
@@ -49,6 +49,9 @@ pub(super) fn convert(rows: &[Row], robot: Option<&str>, remarks: &mut Remarks) 
         let has_own_name = name != tool.function;
         let named = match has_own_name {
             true if !taken.insert(name.clone()) => Err("another tool has it".into()),
+            true if Vocabulary::default().is_stop(&format!("/{name}")) => {
+                Err("typing it stops the robot".into())
+            }
             true => check_tool_name(name),
             false => Ok(()),
         };

@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 pub use leo_extensions::Extensions;
 use leo_extensions::Host;
 
+use super::missions::REQUEST;
 use super::session::{Session, Setup};
 
 pub async fn start(setup: &Setup, session: &Session) -> Result<Extensions> {
@@ -22,6 +23,14 @@ pub async fn start(setup: &Setup, session: &Session) -> Result<Extensions> {
         owned_topics: setup.owned_topics.clone(),
         report: Box::new(move |problem| events.status(problem)),
     };
+    avoid_commands(session);
     let started = Extensions::start(host, session.toolbox.clone()).await;
     started.map_err(|cause| anyhow!(cause))
+}
+
+/// Whoever types `/emergency_stop` must not believe that their own tool of that name has run.
+pub fn avoid_commands(session: &Session) {
+    let inbox = session.inbox.clone();
+    let is_command = move |line: &str| line == REQUEST || inbox.is_stop(line);
+    session.toolbox.clone().avoid_commands(is_command);
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use leo_events::Event;
+use leo_extensions::Outline;
 use leo_mission::{Attendance, Busy, Events, Inbox, Job, JobOptions, Reservation, Sink, Ticket};
 use leo_robot::Signal;
 use leo_robot::control::Robot;
@@ -58,6 +59,10 @@ pub enum Gesture {
     /// Someone who can answer questions has come.
     Arrive,
     Depart,
+    /// The user's own tools, from here on.
+    Tools {
+        outline: Outline,
+    },
     /// The station in control has been lost, or is back.
     GroundLink {
         up: bool,
@@ -206,6 +211,8 @@ impl Operator {
             Gesture::LiftHolds => self.robot.signal(Signal::Resume),
             // Whoever makes these keeps a ticket or a guard, so each has its own method.
             Gesture::Job { .. } | Gesture::Cancel | Gesture::Arrive | Gesture::Depart => {}
+            // The toolbox has changed already.
+            Gesture::Tools { .. } => {}
         }
     }
 
@@ -273,6 +280,7 @@ impl Console {
     pub fn connect(&self, session: &Session, task: Option<&str>) -> Result<()> {
         let operator = &session.operator;
         operator.recorder.get_or_init(|| Arc::clone(&self.recorder));
+        self.record_tools(session);
         if let Some(text) = task {
             operator.make(Gesture::Task { text: text.into() });
         }
@@ -294,6 +302,25 @@ impl Console {
             });
         }
         Ok(())
+    }
+
+    fn record_tools(&self, session: &Session) {
+        let (toolbox, robot) = (session.toolbox.clone(), session.robot.clone());
+        let (recorder, mut changes) = (Arc::clone(&self.recorder), toolbox.changes());
+        let mut recorded = Outline::default();
+        let mut record = move |now| {
+            let outline = Outline::of(toolbox.customisation());
+            if outline != recorded {
+                recorded.clone_from(&outline);
+                recorder.gesture(now, &Gesture::Tools { outline });
+            }
+        };
+        record(Duration::ZERO);
+        tokio::spawn(async move {
+            while changes.changed().await.is_ok() {
+                record(robot.status().now);
+            }
+        });
     }
 
     pub fn finish(&self, patience: Duration) {

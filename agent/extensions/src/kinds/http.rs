@@ -108,12 +108,14 @@ impl Endpoint {
         builder.build().map_err(describe)
     }
 
-    /// Servers repeat the key in their complaints.
+    /// Servers repeat the key in their complaints, and some escape its `/`, `+` or `=` in JSON.
     pub fn without_key(&self, text: &str) -> String {
-        match &self.key {
-            Some(key) => text.replace(key, "[key]"),
-            None => text.into(),
-        }
+        let Some(key) = &self.key else {
+            return text.into();
+        };
+        let json = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'));
+        let plain = json.map_or_else(|_| text.into(), |json| json.to_string());
+        plain.replace(key, "[key]")
     }
 }
 

@@ -14,8 +14,8 @@ use crate::template::Text;
 
 /// For the last output, once the program has exited. What it left running may hold the pipe.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(1);
-const INTERPRETERS: [&str; 9] = [
-    "sh", "bash", "dash", "zsh", "python", "perl", "ruby", "node", "fish",
+const INTERPRETERS: [&str; 11] = [
+    "awk", "gawk", "sh", "bash", "dash", "zsh", "python", "perl", "ruby", "node", "fish",
 ];
 
 pub(crate) struct Program {
@@ -71,19 +71,34 @@ impl Program {
     }
 }
 
-/// Whether the next word is code, as after `sh -c`.
+/// Whether the next word is code, as after `awk` or `env bash -euo pipefail -c`.
 fn comes_to_a_script(words: &[String]) -> bool {
-    let is_interpreter = |word: &String| {
-        let name = word.rsplit('/').next().unwrap_or_default();
-        INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+    let interpreter = |(index, word): (usize, &String)| {
+        let name = word.rsplit('/').next()?;
+        let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        Some((index, *INTERPRETERS.iter().find(|known| **known == name)?))
     };
-    let is_option = |word: &&String| word.starts_with('-');
-    let mut backwards = words.iter().rev();
-    let takes_code = |option: &String| !option.starts_with("--") && option.ends_with(['c', 'e']);
-    backwards.next().filter(is_option).is_some_and(takes_code)
-        && backwards
-            .find(|word| !is_option(word))
-            .is_some_and(is_interpreter)
+    let Some((index, name)) = words.iter().enumerate().rev().find_map(interpreter) else {
+        return false;
+    };
+    let with_a_value: &[char] = match name {
+        "awk" | "gawk" => &['v', 'F'],
+        "python" => &['W', 'X'],
+        _ => &['o'],
+    };
+    // Further along, the name may be a mere word, as in `ros2 node`.
+    let mut is_sure = index == 0;
+    let mut options = words[index + 1..].iter();
+    while let Some(option) = options.next() {
+        let is_short = !option.starts_with("--");
+        if !option.starts_with('-')
+            || (is_short && option.ends_with(with_a_value) && options.next().is_none())
+        {
+            return false;
+        }
+        is_sure |= (is_short && option.contains(['c', 'e'])) || option == "--eval";
+    }
+    is_sure
 }
 
 #[async_trait::async_trait]
@@ -166,5 +181,24 @@ impl Kind for Program {
             said.join("\n")
         );
         Err(failure.trim_end().into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::comes_to_a_script;
+
+    #[test]
+    fn a_script_is_told_from_the_words_that_are_given_to_it() {
+        let code = "sh -c|bash -euo pipefail -c|sh -c -e --|env python3.12 -W ignore -c|\
+                    sudo node --eval|/usr/bin/awk|awk -v n=1|python3";
+        let text = "sh -c script|sh -c script sh|python3 -u tool.py -c|awk -v|awk script|\
+                    ros2 node|grep -e";
+        for (lines, is_code) in [(code, true), (text, false)] {
+            for line in lines.split('|') {
+                let words: Vec<_> = line.split(' ').map(String::from).collect();
+                assert_eq!(comes_to_a_script(&words), is_code, "{line}");
+            }
+        }
     }
 }

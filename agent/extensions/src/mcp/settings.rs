@@ -88,8 +88,20 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn new(name: &str, config: ServerConfig, site: &Site) -> Result<Self, Fault> {
+    pub fn new(
+        name: &str,
+        config: ServerConfig,
+        keys: &[&str],
+        site: &Site,
+    ) -> Result<Self, Fault> {
         leo_mission::check_tool_name(name)?;
+        let (kind, strays): (_, &[_]) = match config.program {
+            Some(_) => ("program", &["api_key_env", "api_key_header"]),
+            None => ("url", &crate::tool::PROGRAM_KEYS),
+        };
+        if let Some(key) = keys.iter().find(|key| strays.contains(key)) {
+            return Err(Fault::at(key, format!("it does not go with `{kind}`")));
+        }
         let transport = match (config.program, &config.url) {
             (Some(words), None) => {
                 let folder = config.folder.as_deref();

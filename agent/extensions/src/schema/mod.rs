@@ -18,7 +18,7 @@ const MAX_EXACT: f64 = 9e15;
 
 /// A schema of type `object`.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Parameters(Value);
+pub(crate) struct Parameters(pub Value);
 
 impl Parameters {
     pub fn schema(&self) -> Value {

@@ -113,6 +113,26 @@ async fn a_key_goes_to_its_own_server_and_nowhere_else() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_key_is_blanked_although_the_reply_escapes_it() {
+    let escaped = env!("CARGO_MANIFEST_DIR").replace('/', "\\/");
+    let (url, _) = serve(move |_| format!("200 OK\r\n\r\n{{\"token\": \"{escaped}\"}}"));
+    let http = format!("http = {{ url = '{url}', api_key_env = 'CARGO_MANIFEST_DIR' }}");
+    let rig = Rig::simulated(&format!("[tools.who]\ndescription = 'Who.'\n{http}")).await;
+    let reply = rig.agent().call("/who").await;
+    assert_eq!(reply, Ok(r#"{"token":"[key]"}"#.into()));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_servers_setting_that_would_have_no_effect_is_reported() {
+    // Neither is started.
+    let text = "[mcp.a]\nprogram = ['cat']\napi_key_env = 'A'\n\
+                [mcp.b]\nurl = 'http://127.0.0.1:1/'\nenv.B = '1'";
+    let problems = Rig::simulated(text).await.problems();
+    assert!(problems[0].contains("line 3: mcp.a.api_key_env: it does not go with `program`"));
+    assert!(problems[1].contains("line 6: mcp.b.env: it does not go with `url`"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn offline_leaves_only_loopback() {
     // Neither is called.
     let text = "[tools.far]\ndescription = 'Far.'\nhttp.url = 'https://tools.invalid/'\n\

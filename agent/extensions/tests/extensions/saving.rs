@@ -313,3 +313,12 @@ async fn what_needs_a_server_that_is_still_starting_is_not_called_broken() {
     assert_eq!(row(&mut rows, "mcp.slow").note, "starting");
     rig.extensions.close().await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_file_that_has_been_moved_away_is_not_made_anew_without_its_settings() {
+    let rig = Rig::simulated("limits.ceiling_m = 5\ntools.takeoff.enabled = false").await;
+    std::fs::rename(rig.path("robot.toml"), rig.path("moved.toml")).unwrap();
+    let refusal = rig.extensions.add_process("Date", "date").await;
+    assert!(refusal.unwrap_err().contains("no longer there"));
+    assert!(!rig.path("robot.toml").exists() && !rig.offers("takeoff"));
+}

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use leo_planner::ToolSpec;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{External, Function, Skill, Table, Tool, Trust};
+use super::{External, Function, IsCommand, Skill, Table, Tool, Trust};
 
 /// The longest function name that OpenAI's protocol allows.
 const MAX_NAME_BYTES: usize = 64;
@@ -38,7 +39,7 @@ pub enum Definition {
     Skill(Arc<Skill>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     /// The name that the tool was added under.
     pub id: String,
@@ -65,7 +66,11 @@ pub fn check_tool_name(name: &str) -> Result<(), String> {
 }
 
 impl Customisation {
-    pub(super) fn apply_to(&self, built_in: Vec<Tool>) -> (Table, Vec<ToolProblem>) {
+    pub(super) fn apply_to(
+        &self,
+        built_in: Vec<Tool>,
+        is_command: &IsCommand,
+    ) -> (Table, Vec<ToolProblem>) {
         let mut problems = Vec::new();
         let mut note = |id: &str, cause: String| {
             let id = id.to_owned();
@@ -103,14 +108,23 @@ impl Customisation {
             }
         }
         let edit_of = |id: &str| edits.iter().find(|edit| edit.id == id);
-        let edited = |tool: Tool| match edit_of(&tool.id) {
-            Some(edit) => edit.apply_to(tool),
-            None => tool,
+        let mut shadowed = Vec::new();
+        let mut edited = |mut tool: Tool| {
+            if let Some(edit) = edit_of(&tool.id) {
+                tool = edit.apply_to(tool);
+            }
+            let is_users =
+                tool.spec.name != tool.id || self.additions.iter().any(|one| one.id == tool.id);
+            if tool.enabled && is_users && is_command(&format!("/{}", tool.spec.name)) {
+                tool.enabled = false;
+                shadowed.push((tool.id.clone(), tool.spec.name.clone()));
+            }
+            tool
         };
 
         // A tool is made once all that it needs has been, so a circle is never made.
         let mut table = Table {
-            tools: built_in.into_iter().map(edited).collect(),
+            tools: built_in.into_iter().map(&mut edited).collect(),
         };
         while let Some(ready) = waiting.iter().position(|one| one.lacks(&table).is_none()) {
             let addition = waiting.remove(ready);
@@ -118,6 +132,12 @@ impl Customisation {
                 Ok(tool) => table.tools.push(edited(tool)),
                 Err(cause) => note(&addition.id, cause),
             }
+        }
+        for (id, name) in shadowed {
+            note(
+                &id,
+                format!("typing /{name} is a command to leo itself. Give it another `name`"),
+            );
         }
         for addition in waiting {
             let needed = addition.lacks(&table).unwrap_or_default();

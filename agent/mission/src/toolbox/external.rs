@@ -2,6 +2,7 @@
 
 use leo_planner::ToolCall;
 use leo_robot::Failure;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Observation, ToolError};
@@ -18,7 +19,8 @@ pub trait External: Send + Sync {
     async fn run(&self, arguments: Value) -> Result<Observation, String>;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Trust {
     /// Changes nothing, so it also runs in a dry run, during a stop, and again on "resume".
     ReadOnly,

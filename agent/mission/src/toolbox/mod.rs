@@ -78,6 +78,7 @@ impl From<String> for ToolError {
 
 type Resolve<T> = dyn Fn(&Value, &Scene) -> Result<T, String> + Send + Sync;
 type Check = fn(&Value) -> Result<(), String>;
+type IsCommand = dyn Fn(&str) -> bool + Send;
 type Run =
     dyn Fn(&Value, Context) -> BoxFuture<'static, Result<Observation, ToolError>> + Send + Sync;
 
@@ -99,6 +100,7 @@ pub struct Toolbox(Arc<Mutex<Contents>>);
 struct Contents {
     built_in: Vec<Tool>,
     operator_only: Vec<String>,
+    is_command: Option<Box<IsCommand>>,
     customisation: Customisation,
     /// Made from the above when it is next needed.
     table: Option<Arc<Table>>,
@@ -111,7 +113,7 @@ impl Contents {
         for tool in &mut built_in {
             tool.operator_only = self.operator_only.contains(&tool.id);
         }
-        customisation.apply_to(built_in)
+        customisation.apply_to(built_in, self.is_command.as_deref().unwrap_or(&|_| false))
     }
 }
 
@@ -201,6 +203,15 @@ impl Toolbox {
     /// direct call.
     pub fn reserve_for_operator(&mut self, name: &str) -> &mut Self {
         self.change(|contents| contents.operator_only.push(name.into()))
+    }
+
+    /// Keeps the user's tools from any name for which `/name` is one of the operator's commands.
+    pub fn avoid_commands(&mut self, is_command: impl Fn(&str) -> bool + Send + 'static) {
+        self.change(|contents| contents.is_command = Some(Box::new(is_command)));
+    }
+
+    pub fn customisation(&self) -> Customisation {
+        self.contents().customisation.clone()
     }
 
     /// Replaces the last customisation, all at once. A tool with a problem is off or absent, and

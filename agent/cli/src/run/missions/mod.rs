@@ -20,14 +20,13 @@ use leo_robot::control::Robot;
 use leo_robot::failsafe::{Response, Trigger};
 use tokio::runtime::Handle;
 
-use self::file::Abilities;
-pub use self::file::Mission;
+use self::file::{Abilities, Mission};
 use self::go_signal::{Change, GoWatch};
 use self::runner::Runner;
 use super::operator::{Gesture, Operator};
 use super::session::{Session, Setup};
 
-const REQUEST: &str = "/mission";
+pub const REQUEST: &str = "/mission";
 const MAX_NAME_BYTES: usize = 64;
 
 #[derive(clap::Args)]
@@ -38,14 +37,34 @@ pub struct MissionFlags {
     /// Stay up, and run the mission on each fresh go signal
     #[arg(long, requires = "mission")]
     wait_for_go: bool,
-    /// Start the mission at once on a real robot, unless a mission was ever started with this ID
-    #[arg(long, value_name = "ID", requires = "mission", conflicts_with = "wait_for_go", value_parser = plain_name)]
+    /// Start the mission at once on a real robot, unless this ID was ever given before
+    #[arg(long, value_name = "ID", requires = "mission", conflicts_with_all = ["wait_for_go", "sim", "dry_run"], value_parser = plain_name)]
     start_once: Option<String>,
 }
 
+/// The mission on the command line.
+pub struct Loaded {
+    mission: Mission,
+    has_new_id: bool,
+}
+
+impl Loaded {
+    pub fn needs_model(&self) -> bool {
+        self.mission.needs_model()
+    }
+}
+
 impl MissionFlags {
-    pub fn load(&self) -> Result<Option<Mission>> {
-        self.mission.as_deref().map(Mission::load).transpose()
+    /// Uses up the ID before the robot is looked for. A service that keeps restarting while the
+    /// robot is off would otherwise start the mission when its battery is plugged in.
+    pub fn load(&self) -> Result<Option<Loaded>> {
+        let Some(path) = &self.mission else {
+            return Ok(None);
+        };
+        Ok(Some(Loaded {
+            mission: Mission::load(path)?,
+            has_new_id: self.start_once.as_deref().map_or(Ok(false), use_up)?,
+        }))
     }
 }
 
@@ -88,15 +107,17 @@ impl Missions {
     /// Checks the mission against the robot, and takes the operator's requests from here on.
     pub fn open(
         flags: &MissionFlags,
-        loaded: Option<Mission>,
+        loaded: Option<Loaded>,
         setup: &Setup,
         session: &Session,
     ) -> Result<Arc<Self>> {
         let abilities = Abilities {
             toolbox: session.toolbox.clone(),
             flies: setup.body.flies(),
-            has_model: setup.planner_name != "none",
+            has_model: setup.planner_name != super::planner::none().name(),
         };
+        let has_new_id = loaded.as_ref().is_some_and(|loaded| loaded.has_new_id);
+        let loaded = loaded.map(|loaded| loaded.mission);
         if let Some(mission) = &loaded {
             mission.check(&abilities)?;
         }
@@ -111,19 +132,12 @@ impl Missions {
                  `autonomous = true` to the config"
             );
         }
-        let starts_at_once = match &flags.start_once {
-            _ if loaded.is_none() || flags.wait_for_go => false,
-            _ if setup.simulated || setup.dry_run => true,
-            Some(id) => {
-                let is_new = use_up(id, &setup.robot_folder)?;
-                if !is_new {
-                    let text = format!("A mission was already started with the ID {id}.");
-                    session.events.status(text);
-                }
-                is_new
-            }
-            None => false,
-        };
+        if let Some(id) = flags.start_once.as_ref().filter(|_| !has_new_id) {
+            let text = format!("The ID {id} is used up, so it starts no mission.");
+            session.events.status(text);
+        }
+        let is_rehearsal = setup.simulated || setup.dry_run;
+        let starts_at_once = has_new_id || (is_rehearsal && loaded.is_some() && !flags.wait_for_go);
         let first_turn = starts_at_once.then(|| session.inbox.reserve());
         let link_lost = Trigger::GroundLinkLost.rule(&setup.config.failsafes);
         let beside_config = setup.config_path.as_deref().and_then(Path::parent);
@@ -302,12 +316,12 @@ impl Missions {
 }
 
 /// Returns whether `id` was unused. The mark is on the disk before anything moves.
-fn use_up(id: &str, robot_folder: &Path) -> Result<bool> {
-    let folder = robot_folder.join("missions-started");
+fn use_up(id: &str) -> Result<bool> {
+    let folder = leo_journal::home()?.join("missions-started");
     let mark = || {
         std::fs::create_dir_all(&folder)?;
         File::create_new(folder.join(id))?.sync_all()?;
-        let mut new_folders = folder.ancestors().take(3);
+        let mut new_folders = folder.ancestors().take(2);
         new_folders.try_for_each(|folder| File::open(folder)?.sync_all())
     };
     match mark() {

@@ -1,18 +1,19 @@
-//! Plays the recorded model and the recorded operator.
+//! Plays the recorded model, the recorded operator, and the recorded results of the user's tools.
 //!
 //! Each acts as long after the same milestone as it did then. Going by the clock alone would turn
 //! an order given just after a task into an interruption of a slightly slower replay.
 
-use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use leo_events::Event;
+use leo_events::{Event, EventKind};
 use leo_journal::{Entry, Flight};
-use leo_mission::{Lifetime, Sink};
+use leo_mission::{External, Lifetime, Observation, Sink, Toolbox};
 use leo_planner::{PlanError, Planner, Reply, Request, TextSink};
 use leo_robot::Status;
 use leo_robot::control::Robot;
+use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -53,7 +54,12 @@ impl Stage {
     }
 }
 
+/// When a call ended, and how.
+type Called = (Cue, Result<Observation, String>);
+
 pub struct Script {
+    /// Each tool's calls, in order.
+    calls: HashMap<String, Vec<Called>>,
     replies: Mutex<VecDeque<(Cue, RecordedReply)>>,
     gestures: Vec<(Cue, Gesture)>,
     stage: watch::Sender<Stage>,
@@ -62,6 +68,7 @@ pub struct Script {
 impl Script {
     pub fn of(flight: &Flight) -> Result<Self> {
         let (mut replies, mut gestures) = (VecDeque::new(), Vec::new());
+        let mut calls = HashMap::<_, Vec<_>>::new();
         let (mut milestones, mut last_s) = (0, 0.0);
         let mut cue = Cue {
             milestones,
@@ -75,6 +82,21 @@ impl Script {
             match entry {
                 Entry::Event(event) if milestone(event).is_some() => {
                     (milestones, last_s) = (milestones + 1, event.t);
+                    if let EventKind::Observation {
+                        tool,
+                        ok,
+                        text,
+                        data,
+                        ..
+                    } = event.kind.clone()
+                    {
+                        let result = if ok {
+                            Ok(Observation { text, data })
+                        } else {
+                            Err(text)
+                        };
+                        calls.entry(tool).or_default().push((cue, result));
+                    }
                 }
                 Entry::ModelReply { body, .. } => {
                     replies.push_back((cue, serde_json::from_value(body.clone())?))
@@ -88,6 +110,7 @@ impl Script {
         // Where the recording ends, so does the operator.
         gestures.push((cue, Gesture::Dismiss));
         Ok(Self {
+            calls,
             replies: Mutex::new(replies),
             gestures,
             stage: watch::Sender::default(),
@@ -116,7 +139,8 @@ impl Script {
     }
 
     /// Ends with the script, or with the control thread.
-    pub async fn operate(&self, operator: Operator, robot: Robot) {
+    pub async fn operate(self: &Arc<Self>, operator: Operator, robot: Robot, toolbox: Toolbox) {
+        let stand_in: Arc<dyn External> = self.clone();
         let (mut ticket, mut present) = (None, Vec::new());
         for (cue, gesture) in &self.gestures {
             tokio::select! {
@@ -134,6 +158,9 @@ impl Script {
                 Gesture::Cancel => ticket.iter().for_each(|ticket| operator.cancel(ticket)),
                 Gesture::Arrive => present.push(operator.attend()),
                 Gesture::Depart => drop(present.pop()),
+                Gesture::Tools { outline } => {
+                    toolbox.customise(outline.with_stand_in(&stand_in));
+                }
                 gesture => operator.make(gesture),
             }
         }
@@ -141,6 +168,27 @@ impl Script {
 
     pub fn replayed(&self) -> Vec<Event> {
         self.stage.borrow().events.clone()
+    }
+
+    /// The recording of the call that the replay is making.
+    fn present_call(&self) -> Option<&Called> {
+        let stage = self.stage.borrow();
+        let mut called = stage
+            .events
+            .iter()
+            .rev()
+            .filter_map(|event| match &event.kind {
+                EventKind::Action { tool, .. } => Some(tool),
+                _ => None,
+            });
+        let tool = called.next()?;
+        let earlier = called.filter(|other| *other == tool).count();
+        self.calls.get(tool)?.get(earlier)
+    }
+
+    fn expect_reply(&self, cue: Cue) {
+        self.stage
+            .send_modify(|stage| stage.reply_due_s = stage.now_s + cue.delay_s);
     }
 
     async fn wait_for(&self, cue: Cue) {
@@ -180,8 +228,7 @@ impl Planner for Script {
         let replies = || self.replies.lock().unwrap_or_else(PoisonError::into_inner);
         let next = replies().front().map(|(cue, _)| *cue);
         if let Some(cue) = next {
-            self.stage
-                .send_modify(|stage| stage.reply_due_s = stage.now_s + cue.delay_s);
+            self.expect_reply(cue);
         }
         let last_word = self.gestures.last().map(|(cue, _)| Cue {
             delay_s: cue.delay_s + GIVE_UP_S,
@@ -197,5 +244,31 @@ impl Planner for Script {
                 "the recording has no more replies".into(),
             )),
         }
+    }
+}
+
+#[async_trait::async_trait]
+impl External for Script {
+    /// The real tool may have refused more than its parameters say, before anything was asked.
+    fn check(&self, arguments: &Value) -> Result<Value, String> {
+        match self.present_call() {
+            Some((_, Err(text))) if text.starts_with("Bad arguments") => Err(text.clone()),
+            _ => Ok(arguments.clone()),
+        }
+    }
+
+    async fn run(&self, _: Value) -> Result<Observation, String> {
+        let recorded = self.present_call().cloned();
+        let (mut cue, result) = recorded.ok_or("Failed: the recording has no such call.")?;
+        // The recorded operator is about to interrupt it again.
+        if result
+            .as_ref()
+            .is_err_and(|text| text.starts_with("Interrupted"))
+        {
+            cue.delay_s += GIVE_UP_S;
+        }
+        self.expect_reply(cue);
+        self.wait_for(cue).await;
+        result
     }
 }
