@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { test } from "node:test";
 
@@ -8,6 +9,14 @@ import { openTab } from "./support/tab.js";
 
 const AIRCRAFT = ["--sim", "uav", "--start", "0,0,3,0"];
 const RECORDED = [...AIRCRAFT, "--truth", "truth.jsonl"];
+
+async function freeAddress() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const address = `127.0.0.1:${probe.address().port}`;
+  probe.close();
+  return address;
+}
 
 test("a silent robot looks stale, and a stop is not shown as confirmed until it is", async (t) => {
   const site = new Site(t);
@@ -96,10 +105,7 @@ test("closing the last tab gives up control, and raises the failsafe for a lost 
 });
 
 test("a watch-only key is offered no orders, is refused one that it types, and can stop", async (t) => {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const address = `127.0.0.1:${probe.address().port}`;
-  probe.close();
+  const address = await freeAddress();
   const [office, field, visitor] = [new Site(t), new Site(t), new Site(t)];
   const pair = (...args) => office.leo(["pair", ...args]).printed(/\/\S+\.key(?=\s)/);
   const robotKey = await pair("robot", "scout", "--address", address);
@@ -116,6 +122,26 @@ test("a watch-only key is offered no orders, is refused one that it types, and c
   await page.locator("#stop").click();
   await page.shows("#stop-state", "Stop confirmed");
   assert.ok((await field.truth()).x < 46);
+});
+
+test("a robot that refuses the station says why, and when it goes no other is chosen for it", async (t) => {
+  const [office, address] = [new Site(t), await freeAddress()];
+  const pair = (...args) => office.leo(["pair", ...args]).printed(/\/\S+\.key(?=\s)|is revoked/);
+  const robotKey = await pair("robot", "scout", "--address", address);
+  const visitor = new Site(t, { "guest.key": readFileSync(await pair("station", "guest")) });
+  await pair("revoke", "guest");
+  await visitor.agent(["--sim", "dog"]);
+  const page = await openTab(t, await visitor.leo(["station", "--page-port", "0", "--key", "guest.key"]).address());
+  const robot = await new Site(t).agent([...AIRCRAFT, "--link-key", robotKey, "--link-listen", address]);
+  await page.button("scout").click();
+  await page.keyboard.press("Escape");
+  await page.shows("#alert", /may still be moving.*revoked/);
+
+  await robot.kill();
+  await page.shows("#alert", "Choose another");
+  await page.button("scout").waitFor({ state: "detached" });
+  await page.button("dog").click();
+  await page.shows("#alert", "No task");
 });
 
 test("the fleet lists every robot, each with its own chat, and Stop all stops them all", async (t) => {

@@ -29,12 +29,11 @@ function mostUrgent({ server, refusal }, robot) {
   }
   if (!robot && robots.length) return ["That robot has gone. Choose another.", "warn"];
   if (!robot) return [troubles.join(" ") || "Waiting for a robot…", "warn"];
-  if (robot.problem) return [robot.problem, "bad"];
-
   if (stop(server, robot)[1] === "bad") {
-    const cause = robot.status?.recovering ? "A failsafe outranks the stop. " : "";
-    return [`${cause}${robot.id} may still be moving. ${LAST_RESORT}`, "bad"];
+    const cause = robot.problem ?? (robot.status?.recovering ? "A failsafe outranks the stop." : "");
+    return [`${robot.id} may still be moving. ${LAST_RESORT} ${cause}`, "bad"];
   }
+  if (robot.problem) return [robot.problem, "bad"];
   if (refusal()) return [refusal(), "warn"];
   if (robot.has_exited) return [`leo has exited on ${robot.id}. What you see is old.`, "warn"];
   if (!robot.online) return [`The link to ${robot.id} is lost. What you see is old.`, "bad"];

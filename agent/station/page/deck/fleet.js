@@ -12,7 +12,7 @@ import { clipped } from "./sheet.js";
  * @param {Station} station
  * @param {HTMLElement} sheet
  */
-export function startFleet({ server, choose }, sheet) {
+export function startFleet({ server, choose, chosen }, sheet) {
   const { element, body } = table("Robot", "Kind", "State", "Battery", "Link", "Control", "Task", "Stop");
   sheet.append(make("div", { className: "scroll" }, element));
 
@@ -35,12 +35,12 @@ export function startFleet({ server, choose }, sheet) {
     ));
   });
 
-  return (/** @type {Robot} */ chosen) => {
+  return () => {
     const { robots } = server.fleet;
     list(robots.map(({ id }) => id));
     robots.forEach((robot, index) => {
       columns.forEach(([, read], column) => show(cells[index][column], read(robot)));
-      body.rows[index].ariaCurrent = String(robot.id === chosen.id);
+      body.rows[index].ariaCurrent = String(robot.id === chosen()?.id);
       body.rows[index].classList.toggle("stale", robot.status !== null && isStale(server, robot));
     });
   };

@@ -55,7 +55,10 @@ export function startDeck(station) {
     station.server.changed();
   };
 
-  return (/** @type {Robot | undefined} */ robot) => {
+  return (/** @type {Robot | undefined} */ chosen) => {
+    const robot = chosen ?? station.server.fleet.robots.at(0);
+    // Once the chosen robot has gone, only the fleet has anything to show.
+    if (robot !== chosen && tabs[0].sheet.hidden) open(0);
     if (robot) tabs.find(({ sheet }) => isOnScreen(sheet))?.update(robot);
   };
 }
