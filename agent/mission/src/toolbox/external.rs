@@ -39,6 +39,10 @@ impl Context {
         was_cut_off: bool,
     ) -> Result<bool, ToolError> {
         let status = self.robot.current_status().await;
+        // A stop that has only just come leaves the call for "resume". A refusal would drop it.
+        if self.interrupted.is_cancelled() {
+            return Err(Failure::Interrupted { remaining: None }.into());
+        }
         if status.stopped {
             let reason = format!("the robot is stopped, and {} is not read-only.", call.name);
             return Err(Failure::Refused(reason).into());

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::Result;
 use leo_events::{Event, EventKind};
 use leo_journal::{Entry, Flight};
-use leo_mission::{External, Lifetime, Observation, Sink, Toolbox};
+use leo_mission::{External, Lifetime, Observation, Sink, ToolError, Toolbox};
 use leo_planner::{PlanError, Planner, Reply, Request, TextSink};
 use leo_robot::Status;
 use leo_robot::control::Robot;
@@ -25,10 +25,12 @@ use crate::run::recorder::RecordedReply;
 /// with no new one and nothing moving.
 const GIVE_UP_S: f64 = 10.0;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Cue {
     milestones: usize,
     delay_s: f64,
+    /// It cut off one of the user's tools, which must therefore have begun.
+    is_in_call: bool,
 }
 
 #[derive(Default)]
@@ -38,6 +40,7 @@ struct Stage {
     active_at_s: f64,
     /// A model that is slow, or is being replaced, is no sign that the replay has gone another way.
     reply_due_s: f64,
+    is_in_call: bool,
     events: Vec<Event>,
 }
 
@@ -47,6 +50,7 @@ impl Stage {
             .milestones
             .checked_sub(1)
             .map_or(Some(&0.0), |last| self.milestones_at_s.get(last))
+            .filter(|_| self.is_in_call || !cue.is_in_call)
         {
             Some(at_s) => self.now_s >= at_s + cue.delay_s,
             None => self.now_s >= self.active_at_s.max(self.reply_due_s) + cue.delay_s + GIVE_UP_S,
@@ -67,17 +71,18 @@ pub struct Script {
 
 impl Script {
     pub fn of(flight: &Flight) -> Result<Self> {
-        let (mut replies, mut gestures) = (VecDeque::new(), Vec::new());
+        let (mut replies, mut gestures) = (VecDeque::new(), Vec::<(Cue, _)>::new());
         let mut calls = HashMap::<_, Vec<_>>::new();
         let (mut milestones, mut last_s) = (0, 0.0);
-        let mut cue = Cue {
-            milestones,
-            delay_s: 0.0,
-        };
+        let mut cue = Cue::default();
+        let mut awaits_answer = false;
+        // Where the gestures since the last milestone or answer begin.
+        let mut latest = 0;
         for entry in &flight.entries {
             cue = Cue {
                 milestones,
                 delay_s: entry.t() - last_s,
+                is_in_call: false,
             };
             match entry {
                 Entry::Event(event) if milestone(event).is_some() => {
@@ -90,6 +95,11 @@ impl Script {
                         ..
                     } = event.kind.clone()
                     {
+                        if text == ToolError::CutOff.to_string() {
+                            for (cue, _) in &mut gestures[latest..] {
+                                cue.is_in_call = true;
+                            }
+                        }
                         let result = if ok {
                             Ok(Observation { text, data })
                         } else {
@@ -97,12 +107,17 @@ impl Script {
                         };
                         calls.entry(tool).or_default().push((cue, result));
                     }
+                    awaits_answer = matches!(event.kind, EventKind::Question { .. });
+                    latest = gestures.len();
                 }
                 Entry::ModelReply { body, .. } => {
                     replies.push_back((cue, serde_json::from_value(body.clone())?))
                 }
                 Entry::Input { body, .. } => {
-                    gestures.push((cue, serde_json::from_value(body.clone())?))
+                    gestures.push((cue, serde_json::from_value(body.clone())?));
+                    if std::mem::take(&mut awaits_answer) {
+                        latest = gestures.len();
+                    }
                 }
                 _ => {}
             }
@@ -206,6 +221,7 @@ impl Sink for Script {
             self.stage.send_modify(|stage| {
                 stage.milestones_at_s.push(event.t);
                 stage.active_at_s = event.t;
+                stage.is_in_call &= matches!(event.kind, EventKind::Safety { .. });
                 stage.events.push(event.clone());
             });
         }
@@ -267,6 +283,7 @@ impl External for Script {
         {
             cue.delay_s += GIVE_UP_S;
         }
+        self.stage.send_modify(|stage| stage.is_in_call = true);
         self.expect_reply(cue);
         self.wait_for(cue).await;
         result
