@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod conformance;
+mod eval;
 mod exits;
 mod fallback;
 mod ground;

@@ -43,6 +43,8 @@ enum Command {
     Mcp(Box<run::mcp::McpArgs>),
     /// List, show, export and replay recorded flights
     Journal(journal_command::JournalArgs),
+    /// Score a planner on a suite of missions, judged by the simulator
+    Eval(run::eval::EvalArgs),
     /// Download, list and check language models
     Models(models_command::ModelsArgs),
     /// Find objects in a picture
@@ -66,6 +68,9 @@ async fn main() -> ExitCode {
         Command::Pair(args) => pair_command::run(args),
         Command::Import(args) => import_command::run(args),
         Command::Journal(args) => journal_command::run(args).await,
+        Command::Eval(args) => run::eval::command(args)
+            .await
+            .map(|code| std::process::exit(code)),
         Command::Models(args) => models_command::run(args).await,
         Command::Detect(args) => detect_command::run(args).await,
     };

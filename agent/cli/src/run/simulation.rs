@@ -111,6 +111,7 @@ pub struct Simulation {
     truth: watch::Sender<Truth>,
     now: RobotTime,
     pace: Pace,
+    is_held: Box<dyn Fn() -> bool + Send>,
     failed: bool,
 }
 
@@ -169,6 +170,7 @@ impl Simulation {
             truth,
             now: RobotTime::ZERO,
             pace,
+            is_held: Box::new(|| false),
             failed: false,
         };
         let senses = Senses {
@@ -176,6 +178,11 @@ impl Simulation {
             equipment,
         };
         Ok((simulation, senses))
+    }
+
+    /// Simulated time stands still for as long as `is_held` says so.
+    pub fn hold_while(&mut self, is_held: impl Fn() -> bool + Send + 'static) {
+        self.is_held = Box::new(is_held);
     }
 
     pub fn wire(&self) -> Wire {
@@ -196,7 +203,7 @@ impl Simulation {
 
     /// Time waits for perception, so that a busy host slows the simulation and never blinds it.
     pub fn tick(&mut self) -> bool {
-        if self.shutter.is_behind(self.now) {
+        if self.shutter.is_behind(self.now) || (self.is_held)() {
             return false;
         }
         self.step();
@@ -218,6 +225,7 @@ impl Simulation {
 
     pub fn speed(&self, busy: bool) -> f64 {
         match self.pace {
+            _ if (self.is_held)() => 1.0,
             Pace::WhenBusy(_) if !busy => 1.0,
             Pace::WhenBusy(speed) | Pace::Always(speed) => speed,
         }

@@ -3,28 +3,22 @@
 use maud::{Markup, html};
 
 use super::axis::{Axis, SIDE_PX, plot};
-use super::{Point, Track, translate};
+use super::{Landmark, Point, Track, translate};
 
 const MIN_SPAN_M: f64 = 4.0;
 /// The fence is shown whole when that shrinks the path no more than this many times.
 const MAX_ZOOM_OUT: f64 = 2.0;
 const INSET_RADIUS_PX: f64 = 30.0;
 
-pub(super) fn draw(track: &Track, fence_radius_m: Option<f64>) -> Markup {
+pub(super) fn draw(track: &Track, fence_radius_m: Option<f64>, landmarks: &[Landmark]) -> Markup {
     let view_with = |radius_m: f64| {
-        let covering = |coordinate: fn(&Point) -> f64| {
-            Axis::covering(
-                track
-                    .points
-                    .iter()
-                    .map(coordinate)
-                    .chain([-radius_m, radius_m]),
-            )
+        let covering = |axis: usize| {
+            let places = (track.points.iter())
+                .map(|point| [point.pose.x, point.pose.y])
+                .chain(landmarks.iter().map(|landmark| landmark.centre));
+            Axis::covering(places.map(|at| at[axis]).chain([-radius_m, radius_m]))
         };
-        let (east, north) = (
-            covering(|point| point.pose.x),
-            covering(|point| point.pose.y),
-        );
+        let (east, north) = (covering(0), covering(1));
         let span = east.span().max(north.span()).max(MIN_SPAN_M);
         (east.widened_to(span), north.widened_to(span))
     };
@@ -46,6 +40,17 @@ pub(super) fn draw(track: &Track, fence_radius_m: Option<f64>) -> Markup {
         g transform=(translate(east.rightward_px(0.0), north.upward_px(0.0))) {
             @if let Some(radius_m) = fence_radius_m { circle.fence r=(radius_m * px_per_m) {} }
             path.origin d="M-16,0H16M0,-16V16" {}
+        }
+        @for Landmark { label, centre: [x, y], size_m } in landmarks {
+            @let [width, depth] = size_m.map(|side_m| (side_m * px_per_m).max(3.0));
+            g.landmark transform=(translate(east.rightward_px(*x), north.upward_px(*y))) {
+                @if *size_m == [0.0; 2] {
+                    circle r="13" {}
+                } @else {
+                    rect x=(-width / 2.0) y=(-depth / 2.0) width=(width) height=(depth) {}
+                }
+                text y=(-depth / 2.0 - 5.0) { (label) }
+            }
         }
         polyline.track points=(track.polyline(place)) {}
         (track.markers(place))

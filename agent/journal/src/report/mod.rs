@@ -10,14 +10,20 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::{Flight, Summary};
 
+pub const REPORT_STYLE: &str = include_str!("style.css");
 const MAX_PLOTTED_POINTS: usize = 4000;
+
+/// A labelled box on the map. One with no size is drawn as a ring.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Landmark {
+    pub label: String,
+    pub centre: [f64; 2],
+    pub size_m: [f64; 2],
+}
 
 pub fn html_report(flight: &Flight) -> String {
     let summary = Summary::of(flight);
     let track = Track::of(flight);
-    let fence_radius_m = flight.header["fence_radius_m"]
-        .as_f64()
-        .filter(|radius| *radius > 0.0);
     let noun = if track.is_flat() { "Run" } else { "Flight" };
     let title = format!("{noun} {}", flight.sequence);
     let page = html! {
@@ -29,7 +35,7 @@ pub fn html_report(flight: &Flight) -> String {
                 meta http-equiv="Content-Security-Policy"
                     content="default-src 'none'; style-src 'unsafe-inline'";
                 title { (title) @if summary.simulated { " (simulated)" } }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (PreEscaped(REPORT_STYLE)) }
             }
             body {
                 header {
@@ -46,21 +52,32 @@ pub fn html_report(flight: &Flight) -> String {
                     }
                 }
                 (figures(flight, &summary, &track))
-                @if track.points.is_empty() {
-                    p.notice { "No position was recorded." }
-                } @else {
-                    div.plots {
-                        section { h2 { "Path from above" } (map::draw(&track, fence_radius_m)) }
-                        @if !track.is_flat() {
-                            section { h2 { "Altitude" } (altitude::draw(&track)) }
-                        }
-                    }
-                }
-                section { h2 { "Conversation" } (conversation::draw(flight)) }
+                (html_sections(flight, &[]))
             }
         }
     };
     page.into_string()
+}
+
+/// The plots and the conversation, for a page that has [`REPORT_STYLE`].
+pub fn html_sections(flight: &Flight, landmarks: &[Landmark]) -> Markup {
+    let track = Track::of(flight);
+    let fence_radius_m = flight.header["fence_radius_m"]
+        .as_f64()
+        .filter(|radius| *radius > 0.0);
+    html! {
+        @if track.points.is_empty() {
+            p.notice { "No position was recorded." }
+        } @else {
+            div.plots {
+                section { h2 { "Path from above" } (map::draw(&track, fence_radius_m, landmarks)) }
+                @if !track.is_flat() {
+                    section { h2 { "Altitude" } (altitude::draw(&track)) }
+                }
+            }
+        }
+        section { h2 { "Conversation" } (conversation::draw(flight)) }
+    }
 }
 
 fn figures(flight: &Flight, summary: &Summary, track: &Track) -> Markup {

@@ -1,0 +1,146 @@
+//! Runs one mission at a time, each in a fresh simulated session, with a planner that is loaded once.
+//!
+//! Nothing here opens a link, a device, a journal or stored memory.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Result, anyhow, ensure};
+use clap::{Args, FromArgMatches};
+use leo_eval::{Examiner, Mission, Scenario, Trial};
+use leo_extensions::{Extensions, Host};
+use leo_mission::{History, Lifetime, Prompt};
+use leo_planner::Planner;
+
+use super::say;
+use crate::config::{Config, PlannerChoice};
+use crate::run::connection::Connection;
+use crate::run::senses::Devices;
+use crate::run::session::{Crew, Session};
+use crate::run::simulation::{Pace, Simulation};
+use crate::run::target::Target;
+use crate::run::{RunArgs, extensions, planner};
+use crate::sim_command::SimulatedRobot;
+
+const SPEED: f64 = 300.0;
+
+#[derive(clap::Args)]
+pub struct PlannerFlags {
+    /// A catalogue name, a hub repository, or a file or folder
+    #[arg(long, value_name = "NAME|PATH")]
+    model: Option<String>,
+    /// [default: as for leo run]
+    #[arg(long)]
+    planner: Option<PlannerChoice>,
+    /// No download and no cloud call
+    #[arg(long)]
+    offline: bool,
+}
+
+pub struct Bench {
+    config: Config,
+    config_path: Option<PathBuf>,
+    /// Those of a simulated `leo run` with the same planner.
+    args: RunArgs,
+    planner: Arc<dyn Planner>,
+    /// What has been said about the config's tools, which would be the same for every mission.
+    told: Arc<Mutex<HashSet<String>>>,
+}
+
+impl Bench {
+    pub async fn new(
+        mut config: Config,
+        config_path: Option<PathBuf>,
+        flags: &PlannerFlags,
+    ) -> Result<Self> {
+        // The simulated aircraft has its own latch, and its own place on Earth.
+        config.payload = None;
+        if config.limits.geo_fence.take().is_some() {
+            say("fence_plan is left out, as the simulator is elsewhere on Earth.");
+        }
+        let defaults = RunArgs::augment_args(clap::Command::new("run")).get_matches_from(["run"]);
+        let mut args = RunArgs {
+            sim: Some(SimulatedRobot::Uav),
+            planner: flags.planner,
+            offline: flags.offline,
+            ..RunArgs::from_arg_matches(&defaults)?
+        };
+        // No other model may stand in for the one that is being scored.
+        let named = flags.model.clone().or(config.model.name.take());
+        config.model.name = None;
+        let is_cloud = flags.planner.or(config.model.planner) == Some(PlannerChoice::Cloud);
+        ensure!(
+            !is_cloud || flags.model.is_none(),
+            "--model names an onboard model. The cloud's is `model` under [cloud], or OPENAI_MODEL"
+        );
+        if !is_cloud {
+            args.model = named.or(Some(leo_hub::default_model(leo_local::CUDA).into()));
+        }
+        let mut planner = planner::choose(&args, &config).await?;
+        if let Some(pair) = planner.fallback().filter(|_| is_cloud) {
+            planner = pair.first.clone();
+        }
+        Ok(Self {
+            config,
+            config_path,
+            args,
+            planner,
+            told: Arc::default(),
+        })
+    }
+
+    pub fn planner_name(&self) -> String {
+        self.planner.name()
+    }
+
+    pub async fn run(&self, mission: &Mission, seed: u64) -> Result<Trial> {
+        let scenario = Scenario::new(mission, seed).map_err(|cause| anyhow!(cause))?;
+        let (body, options, config) = (mission.robot.body(), &scenario.options, &self.config);
+        let rules = Target::Simulator(body, options.clone().into()).rules(&self.args, config)?;
+        let (mut simulation, senses) =
+            Simulation::new(body, options, None, Pace::Always(SPEED), Devices::default())?;
+        let examiner = Examiner::new(scenario, simulation.truth());
+        let (holder, ticker) = (examiner.clone(), examiner.clone());
+        simulation.hold_while(move || holder.holds_time());
+        let connection = Connection::simulate(simulation, &[], &rules)?;
+        let (ros, owned_topics) = (connection.ros.clone(), connection.owned_topics.clone());
+        let crew = Crew {
+            planner: self.planner.clone(),
+            prompt: Prompt::load(
+                config.prompts.as_deref(),
+                &rules.limits,
+                &config.instructions,
+            )?,
+            history: History::default(),
+            senses,
+        };
+        let sinks = vec![examiner.clone() as _];
+        let session = Session::start(rules, connection, crew, sinks, move |_| ticker.tick())?;
+        if let Some(file) = self.config_path.clone() {
+            let told = self.told.clone();
+            let host = Host {
+                file,
+                simulated: true,
+                // Nothing is sent, so no tool need be left out for where it would send it.
+                offline: false,
+                allow_remote_definitions: false,
+                ros: ros.clone(),
+                owned_topics,
+                report: Box::new(move |problem| {
+                    let mut told = told.lock().unwrap_or_else(PoisonError::into_inner);
+                    if told.insert(problem.into()) {
+                        say(problem);
+                    }
+                }),
+            };
+            extensions::avoid_commands(&session);
+            Extensions::rehearse(host, session.toolbox.clone()).map_err(|cause| anyhow!(cause))?;
+        }
+        let (inbox, robot) = (session.inbox.clone(), session.robot.clone());
+        let conducting = examiner.conduct(&inbox, &robot);
+        let (trial, _) = tokio::join!(biased; conducting, session.run(Lifetime::UntilTold));
+        ros.iter().for_each(|bridge| bridge.close());
+        Ok(trial)
+    }
+}
