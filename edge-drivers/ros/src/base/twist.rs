@@ -57,10 +57,7 @@ impl TwistBase {
             .posture(now)
             .is_some_and(|posture| posture != Posture::Standing);
         if is_down && velocity != Velocity::default() {
-            return match self.assume(now, Posture::Standing) {
-                Progress::Acknowledged => Progress::Working,
-                progress => progress,
-            };
+            return Progress::Failed("the dog is not standing.".into());
         }
         let twist = Twist {
             linear: Vector3 {

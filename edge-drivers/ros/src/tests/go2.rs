@@ -160,6 +160,7 @@ fn a_move_has_the_sport_apis_keys_and_units() {
 #[test]
 fn a_move_that_is_ignored_brings_another_balance_stand() {
     let mut dog = Dog::new(STANDING_M, Some(0));
+    dog.hold(4.0, BaseIntent::Stand);
     dog.hold(2.0, forward(0.5));
     dog.is_locked = true;
     dog.asked();
@@ -209,4 +210,11 @@ fn its_remote_takes_over_with_one_stop_move() {
     assert_says(failure(dog.hold(1.0, forward(0.3))), &["remote control"]);
     dog.hold(3.0, STOP);
     assert_eq!((dog.heard.len(), dog.asked()), (1, vec![STOP_MOVE]));
+}
+
+#[test]
+fn a_velocity_never_stands_it_up() {
+    let mut dog = Dog::new(LYING_M, None);
+    assert!(matches!(dog.hold(2.0, forward(0.5)), Progress::Failed(_)));
+    assert!(dog.asked().is_empty());
 }
