@@ -19,6 +19,8 @@ const IN_FRONT: (f64, f64) = (1.0, 50.0);
 /// The map's points within this distance become thin posts for the arm to keep clear of.
 const POSTS_WITHIN_M: f64 = 1.2;
 const POST_M: f64 = 0.02;
+/// A point this near the line from the base to the gripper is the arm or its load.
+const OWN_M: f64 = 0.15;
 /// A point this near a named thing belongs to it.
 const SAME_THING_M: f64 = 0.08;
 const FOLD: &str = "fold the arm";
@@ -284,7 +286,7 @@ impl Hand {
         plan: impl FnOnce(&Arm, &Joints, &Workspace) -> T + Send + 'static,
     ) -> Result<T, ToolError> {
         let (arm, from) = (Arc::clone(&self.arm), state(context)?.joints);
-        let workspace = surroundings(context, touched)?;
+        let workspace = surroundings(context, touched, arm.body_from_tool(&from).translation)?;
         let planned = tokio::task::spawn_blocking(move || plan(&arm, &from, &workspace));
         Ok(planned
             .await
@@ -347,7 +349,12 @@ fn measured_pose(context: &Context) -> Result<leo_robot::Pose, Failure> {
     measured.map_or_else(|| context.situation().map(|at| at.pose), Ok)
 }
 
-fn surroundings(context: &Context, touched: Option<&str>) -> Result<Workspace, Failure> {
+/// `tool` is where the gripper is now, in the body's frame.
+fn surroundings(
+    context: &Context,
+    touched: Option<&str>,
+    tool: DVec3,
+) -> Result<Workspace, Failure> {
     let pose = measured_pose(context)?;
     let obstacles = context
         .eyes
@@ -358,11 +365,20 @@ fn surroundings(context: &Context, touched: Option<&str>) -> Result<Workspace, F
     workspace
         .things
         .retain(|thing| Some(thing.name.as_str()) != touched);
+    // The laser sees an arm that is out, and what it holds.
+    let reach = (workspace.world_from_body.transform_vector3(tool)).truncate();
+    let is_own = |at: &DVec2| {
+        let towards = *at - pose.position.truncate();
+        let share = (towards.dot(reach) / reach.length_squared()).clamp(0.0, 1.0);
+        towards.distance(reach * share) <= OWN_M
+    };
     let is_unnamed = |at: &DVec2| {
         let is_part_of = |o: &gate::Obstacle| {
             Bounds::around(o.centre, o.size_m).distance_m(at.extend(o.centre.z)) <= SAME_THING_M
         };
-        at.distance(pose.position.truncate()) <= POSTS_WITHIN_M && !obstacles.iter().any(is_part_of)
+        at.distance(pose.position.truncate()) <= POSTS_WITHIN_M
+            && !is_own(at)
+            && !obstacles.iter().any(is_part_of)
     };
     let points = context
         .robot

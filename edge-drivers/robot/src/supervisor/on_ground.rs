@@ -122,7 +122,7 @@ impl<D: Driver> Supervisor<D> {
             ));
         }
         if !self.dry_run {
-            self.carry_out(Passage::Drive(self.gate.standstill()), None);
+            self.carry_out(Passage::Drive(self.gate.standstill().into()), None);
         }
         self.await_stop();
     }

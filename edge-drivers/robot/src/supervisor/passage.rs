@@ -8,14 +8,16 @@ use crate::{Motion, Pose, Progress, RobotTime, Situation, Telemetry};
 #[derive(Debug)]
 pub(super) enum Passage {
     Flight(Flight),
-    Drive(Drive),
+    Drive(Box<Drive>),
 }
 
 impl Passage {
     pub fn clear(gate: &Gate, from: Situation, motion: &Motion) -> Result<Self, String> {
         match gate.limits().body.flies() {
             true => gate.clear(from, motion).map(Self::Flight),
-            false => gate.clear_drive(from, motion).map(Self::Drive),
+            false => gate
+                .clear_drive(from, motion)
+                .map(|drive| Self::Drive(drive.into())),
         }
     }
 
