@@ -1,11 +1,13 @@
 //! Decides who has the robot: the pilot, then a critical failsafe, then an operator's stop, then
 //! the task or the return on exit.
 
+mod authority;
 mod on_ground;
 mod operator;
 mod passage;
 mod pilot;
 mod recovery;
+mod responses;
 mod status;
 mod watch;
 
@@ -18,7 +20,7 @@ use self::passage::Passage;
 use self::recovery::Recovery;
 pub use self::status::{Overview, Status, StopState};
 use self::watch::Watch;
-use crate::failsafe::{Failsafe, FailsafeOptions, Failsafes, Reset, Response, Trigger};
+use crate::failsafe::{FailsafeOptions, Failsafes, Response, Trigger};
 use crate::gate::{Chassis, Command, Flight, FlightState, Gate};
 use crate::{
     Completion, Driver, Failure, Limits, Motion, Progress, RobotTime, Situation, Telemetry,
@@ -169,70 +171,6 @@ impl<D: Driver> Supervisor<D> {
         Ok(())
     }
 
-    fn check_authority(&self, motion: &Motion) -> Result<(), String> {
-        if matches!(self.job, Some(Job::Task(_))) || self.waiting_until.is_some() {
-            return Err("another motion is under way.".into());
-        }
-        if matches!(motion, Motion::Wait(_)) {
-            return Ok(());
-        }
-        if self.telemetry.taken_over && !self.flies() {
-            return Err(format!(
-                "the {} has the robot. The operator can say \"resume\" once it is released.",
-                self.telemetry.mode
-            ));
-        }
-        if self.telemetry.taken_over {
-            return Err(
-                "the pilot has the aircraft. The operator can say \"resume\" once the \
-                        pilot is ready to hand it back."
-                    .into(),
-            );
-        }
-        if let Some(latch) = self.latch.as_ref().filter(|latch| !latch.ordered_since) {
-            return Err(format!(
-                "{} Nothing moves until the operator says \"resume\" or gives a new order.",
-                latch.reason
-            ));
-        }
-        let landing = self.flies() && *motion == Motion::Land;
-        // Coming down is allowed where it is at least what the failsafe calls for.
-        let serves = match motion {
-            // A ground robot that cannot see is better off standing than going home.
-            _ if !self.flies() => Response::CarryOn,
-            Motion::Land => Response::Land,
-            Motion::ReturnHome => Response::Return,
-            _ => Response::CarryOn,
-        };
-        if let Some(failsafe) = self
-            .failsafes
-            .critical()
-            .filter(|f| f.rule.response > serves)
-        {
-            return Err(format!("a failsafe is in force: {failsafe}"));
-        }
-        if !watch::link_is_up(self.now, &self.telemetry) {
-            let peer = watch::peer(self.gate.limits().body);
-            return Err(format!(
-                "nothing is coming from the {peer}. Check its link and power."
-            ));
-        }
-        if !landing && self.telemetry.fresh_fix(self.now).is_none() {
-            return Err(format!("{}. Wait for it.", self.telemetry.missing_estimate));
-        }
-        match self.stale_camera().filter(|_| serves == Response::CarryOn) {
-            Some(cause) if self.flies() => Err(format!("{cause}. Check the camera, or land.")),
-            Some(cause) => Err(format!("{cause}. Check the camera.")),
-            None => Ok(()),
-        }
-    }
-
-    fn stale_camera(&self) -> Option<String> {
-        let limit_s = self.options.camera_stale_s;
-        let is_stale = self.now.saturating_sub(self.frame_at?).as_secs_f64() > limit_s;
-        is_stale.then(|| format!("the camera has given no usable picture for {limit_s} s"))
-    }
-
     /// One tick: reads the robot, decides, and commands it.
     pub fn step(&mut self, now: RobotTime) {
         self.now = now;
@@ -333,85 +271,6 @@ impl<D: Driver> Supervisor<D> {
         };
         if self.job.is_none() && !is_held {
             self.command = None;
-        }
-    }
-
-    /// Returns the response in force.
-    fn apply_failsafes(&mut self) -> Response {
-        let mut causes = std::mem::take(&mut self.raised);
-        causes.extend(
-            self.stale_camera()
-                .map(|cause| (Trigger::CameraStale, cause)),
-        );
-        // A ground robot with no work is being told to stand still, which answers every cause.
-        let is_at_risk = self.flies() || self.job.is_some();
-        match self.command.as_mut().filter(|_| is_at_risk) {
-            Some((_, watch)) => {
-                causes.extend(watch.causes(self.now, &self.telemetry, &self.gate));
-                if !self.ground_link_up {
-                    causes.push((
-                        Trigger::GroundLinkLost,
-                        "the operator's link is lost".into(),
-                    ));
-                }
-            }
-            None => causes.retain(|(trigger, _)| *trigger == Trigger::NoProgress && !is_at_risk),
-        }
-        // Lying down, or putting a load down, is the right use of the last of a battery.
-        if matches!(
-            self.job,
-            Some(Job::Task(
-                Motion::Arm { .. } | Motion::LieDown | Motion::Stand
-            ))
-        ) {
-            causes.retain(|(trigger, _)| {
-                !matches!(trigger, Trigger::BatteryLow | Trigger::BatteryCritical)
-            });
-        }
-        for failsafe in self.failsafes.update(causes, self.command.is_none()) {
-            self.fire(&failsafe);
-        }
-        let response = self
-            .failsafes
-            .ruling()
-            .map(|f| f.rule.response)
-            .unwrap_or_default();
-        match response {
-            _ if !self.flies() => {}
-            Response::FallSilent => self.suspend_recovery(),
-            Response::Return | Response::Land => self.recover(response),
-            _ if self.exiting && !self.stopped => self.recover(Response::Return),
-            Response::Hold | Response::CarryOn => self.suspend_recovery(),
-        }
-        response
-    }
-
-    fn fire(&mut self, failsafe: &Failsafe) {
-        let rule = failsafe.rule;
-        let ruling = self
-            .failsafes
-            .ruling()
-            .map_or(rule.response, |f| f.rule.response);
-        let text = format!("{}. {}", failsafe.cause, ruling.describe());
-        self.reports.push_back(Report::Safety {
-            text: format!("Failsafe: {text}"),
-            failsafe: Some(rule.name),
-        });
-        if rule.response == Response::CarryOn {
-            return;
-        }
-        self.forced_down += u32::from(matches!(rule.response, Response::Return | Response::Land));
-        if rule.reset != Reset::CauseGone || rule.response >= Response::Return {
-            self.latch_with(format!("a failsafe fired: {}.", failsafe.cause));
-        }
-        if !self.flies() {
-            return self.respond_on_ground(failsafe, text);
-        }
-        // The autopilot lands without our help, and that serves every failsafe.
-        let is_served = rule.response == Response::Return
-            && matches!(self.job, Some(Job::Task(Motion::ReturnHome)));
-        if !self.is_landing() && !is_served {
-            self.abort_task(text);
         }
     }
 
