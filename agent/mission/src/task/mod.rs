@@ -307,7 +307,7 @@ impl<'a> Task<'a> {
             tokens: self.tokens,
             seconds: rounded((status.now - self.began.now).as_secs_f64()),
             path: self.path,
-            distance_m: rounded(status.odometer_m - self.began.odometer_m),
+            distance_m: rounded((status.odometer_m - self.began.odometer_m).max(0.0)),
         });
         // A typed call that was finished before the stop came has nothing left to resume.
         let has_more = !self.work.calls.is_empty() || matches!(self.request, Request::Plan { .. });
