@@ -63,3 +63,36 @@ impl Transcriber {
         }));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_a_fold_drops_is_kept_and_nothing_is_kept_twice() {
+        let order = json!({"role": "operator", "text": "patrol", "state": ""});
+        let reply = |text| json!({"role": "assistant", "text": text, "calls": []});
+        let result = json!({
+            "role": "tool_result", "call_id": "1", "tool": "wait", "ok": true, "text": "", "state": ""
+        });
+        let [first, second, third, last] = ["first", "second", "third", "last"].map(reply);
+        let mut transcriber = Transcriber::default();
+        for (messages, folded_steps) in [
+            (json!([order]), 0),
+            (json!([order, first, result]), 0),
+            (json!([order, first, result, second, result]), 0),
+            (json!([order, second, result, third, result]), 1),
+            (json!([order, third, result, last]), 2),
+        ] {
+            let task = json!({"messages": messages, "folded_steps": folded_steps});
+            let history = json!({"folded_tasks": [], "tasks": [task]});
+            transcriber.note_history(&serde_json::from_value(history).unwrap());
+        }
+        assert_eq!(
+            json!(transcriber.conversation.messages),
+            json!([order, first, result, second, result, third, result, last])
+        );
+    }
+}

@@ -1,7 +1,7 @@
 //! The results as one HTML page, which loads nothing and runs no script. maud escapes all text.
 
-use leo_journal::{REPORT_STYLE, html_sections};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use leo_journal::{html_page, html_sections};
+use maud::{Markup, html};
 
 use crate::{Results, Score, Trial};
 
@@ -18,46 +18,33 @@ summary span { color: var(--faint); }
 
 pub fn html_report(results: &Results) -> String {
     let title = format!("leo eval: {}", results.planner);
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy"
-                    content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (title) }
-                style { (PreEscaped(REPORT_STYLE)) (PreEscaped(STYLE)) }
-            }
-            body {
-                header {
-                    h1 { (title) }
-                    span.badge.simulated { "Simulated, seed " (results.seed) }
-                }
-                @if results.not_run > 0 {
-                    p.notice { "The run was cut short. Missions not run: " (results.not_run) "." }
-                }
-                h2 { "By category" }
-                table.scores {
-                    tr { @for heading in Score::HEADINGS { th scope="col" { (heading) } } }
-                    @for score in results.rows() {
-                        @let [category, figures @ ..] = score.cells();
-                        tr.total[std::ptr::eq(score, &results.total)] {
-                            th scope="row" { (category) }
-                            @for figure in figures { td { (figure) } }
-                        }
-                    }
-                }
-                @for Score { category, .. } in &results.categories {
-                    h2 { (category) }
-                    @for trial in results.missions.iter().filter(|t| t.category == *category) {
-                        (section(trial))
-                    }
+    let body = html! {
+        header {
+            h1 { (title) }
+            span.badge.simulated { "Simulated, seed " (results.seed) }
+        }
+        @if results.not_run > 0 {
+            p.notice { "The run was cut short. Missions not run: " (results.not_run) "." }
+        }
+        h2 { "By category" }
+        table.scores {
+            tr { @for heading in Score::HEADINGS { th scope="col" { (heading) } } }
+            @for score in results.rows() {
+                @let [category, figures @ ..] = score.cells();
+                tr.total[std::ptr::eq(score, &results.total)] {
+                    th scope="row" { (category) }
+                    @for figure in figures { td { (figure) } }
                 }
             }
         }
+        @for Score { category, .. } in &results.categories {
+            h2 { (category) }
+            @for trial in results.missions.iter().filter(|t| t.category == *category) {
+                (section(trial))
+            }
+        }
     };
-    page.into_string()
+    html_page(&title, STYLE, &body)
 }
 
 fn section(trial: &Trial) -> Markup {

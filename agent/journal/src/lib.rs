@@ -26,7 +26,7 @@ use crate::queue::Queue;
 
 pub use crate::folder::{home, is_journal};
 pub use crate::read::{Entry, Flight, open, open_without_model_calls};
-pub use crate::report::{Landmark, REPORT_STYLE, html_report, html_sections};
+pub use crate::report::{Landmark, html_page, html_report, html_sections};
 pub use crate::summary::{Listed, Summary, TaskSummary, list};
 
 const PATIENCE_ON_DROP: Duration = Duration::from_secs(1);

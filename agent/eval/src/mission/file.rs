@@ -45,9 +45,10 @@ impl Mission {
 
     fn read_world(&mut self, file: &Path) -> Result<(), String> {
         if let Some(name) = &self.world {
-            let beside = file.with_file_name("").join(name);
-            let is_file = name.extension().is_some() && beside.is_file();
-            let world = World::load(if is_file { &beside } else { name });
+            let world = match name.extension() {
+                Some(_) => World::load(file.with_file_name("").join(name)),
+                None => World::load(name),
+            };
             self.base_world = world.map_err(|error| error.to_string())?;
         }
         Ok(())

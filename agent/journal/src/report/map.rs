@@ -44,11 +44,7 @@ pub(super) fn draw(track: &Track, fence_radius_m: Option<f64>, landmarks: &[Land
         @for Landmark { label, centre: [x, y], size_m } in landmarks {
             @let [width, depth] = size_m.map(|side_m| (side_m * px_per_m).max(3.0));
             g.landmark transform=(translate(east.rightward_px(*x), north.upward_px(*y))) {
-                @if *size_m == [0.0; 2] {
-                    circle r="13" {}
-                } @else {
-                    rect x=(-width / 2.0) y=(-depth / 2.0) width=(width) height=(depth) {}
-                }
+                rect x=(-width / 2.0) y=(-depth / 2.0) width=(width) height=(depth) {}
                 text y=(-depth / 2.0 - 5.0) { (label) }
             }
         }

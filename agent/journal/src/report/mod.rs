@@ -10,10 +10,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::{Flight, Summary};
 
-pub const REPORT_STYLE: &str = include_str!("style.css");
 const MAX_PLOTTED_POINTS: usize = 4000;
 
-/// A labelled box on the map. One with no size is drawn as a ring.
+/// A labelled box on the map.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Landmark {
     pub label: String,
@@ -26,6 +25,32 @@ pub fn html_report(flight: &Flight) -> String {
     let track = Track::of(flight);
     let noun = if track.is_flat() { "Run" } else { "Flight" };
     let title = format!("{noun} {}", flight.sequence);
+    let body = html! {
+        header {
+            h1 { (title) }
+            @if summary.simulated { span.badge.simulated { "Simulated" } }
+            @for trigger in &summary.failsafes {
+                span.badge.failsafe { "Failsafe: " (trigger) }
+            }
+        }
+        @if !summary.complete {
+            p.notice {
+                "This journal is incomplete: the run was still going or was cut off, "
+                "or some of its record was lost or pruned."
+            }
+        }
+        (figures(flight, &summary, &track))
+        (html_sections(flight, &[]))
+    };
+    let marked = if summary.simulated {
+        " (simulated)"
+    } else {
+        ""
+    };
+    html_page(&(title + marked), "", &body)
+}
+
+pub fn html_page(title: &str, more_style: &'static str, body: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -34,32 +59,16 @@ pub fn html_report(flight: &Flight) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy"
                     content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (title) @if summary.simulated { " (simulated)" } }
-                style { (PreEscaped(REPORT_STYLE)) }
+                title { (title) }
+                style { (PreEscaped(include_str!("style.css"))) (PreEscaped(more_style)) }
             }
-            body {
-                header {
-                    h1 { (title) }
-                    @if summary.simulated { span.badge.simulated { "Simulated" } }
-                    @for trigger in &summary.failsafes {
-                        span.badge.failsafe { "Failsafe: " (trigger) }
-                    }
-                }
-                @if !summary.complete {
-                    p.notice {
-                        "This journal is incomplete: the run was still going or was cut off, "
-                        "or some of its record was lost or pruned."
-                    }
-                }
-                (figures(flight, &summary, &track))
-                (html_sections(flight, &[]))
-            }
+            body { (body) }
         }
     };
     page.into_string()
 }
 
-/// The plots and the conversation, for a page that has [`REPORT_STYLE`].
+/// The plots and the conversation, for an [`html_page`].
 pub fn html_sections(flight: &Flight, landmarks: &[Landmark]) -> Markup {
     let track = Track::of(flight);
     let fence_radius_m = flight.header["fence_radius_m"]
