@@ -33,6 +33,7 @@ fn seconds(text: &str) -> Result<Duration> {
 
 /// Returns the exit code.
 pub async fn run(args: ChatArgs) -> Result<i32> {
+    let _logging = crate::logging::start();
     let fleet = args.link.open()?;
     let options = ChatOptions {
         robot: args.robot,

@@ -24,6 +24,7 @@ pub struct PageArgs {
 }
 
 pub async fn run(args: StationArgs) -> Result<()> {
+    let _logging = crate::logging::start();
     let mut interrupts = signal(SignalKind::interrupt())?;
     let mut terminations = signal(SignalKind::terminate())?;
     let fleet = args.link.open()?;
