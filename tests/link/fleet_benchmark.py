@@ -87,7 +87,7 @@ def measure(network, count):
             for name in names:
                 tab.robots()
                 answer = tab.call({"order": {"say": {"text": task}}}, name)
-                assert "error" not in answer, answer
+                assert "error" not in answer, (answer, tab.robots()[name])
             for name, robot in robots.items():
                 end = json.loads(robot.wait_for('"type":"end"', after=said[name]))
                 assert end["outcome"] == "done", end
