@@ -31,6 +31,8 @@ use crate::config::Config;
 const TELEMETRY_PATIENCE: Duration = Duration::from_secs(6);
 /// Fast DDS can take seconds more to deliver what was latched.
 const ROS_TELEMETRY_PATIENCE: Duration = Duration::from_secs(12);
+/// A ground robot reports its battery about once a second, if at all.
+const BATTERY_PATIENCE: Duration = Duration::from_millis(1500);
 
 /// Autopilots begin with a position a second, until they have been asked for more.
 const STEADY_FOR: Duration = Duration::from_millis(400);
@@ -278,6 +280,7 @@ impl Session {
             } else {
                 ROS_TELEMETRY_PATIENCE
             };
+        let battery_due_at = lacking_at + BATTERY_PATIENCE;
         let is_ready = |status: &Status| {
             let telemetry = status.telemetry;
             let is_current = telemetry
@@ -292,7 +295,8 @@ impl Session {
                     .or(ground.arm_fault)
                     .is_some(),
             };
-            if !is_current || is_lacking {
+            let awaits_battery = telemetry.battery_percent.is_none() && status.now < battery_due_at;
+            if !is_current || is_lacking || awaits_battery {
                 lacking_at = status.now;
             }
             status.now >= give_up_at.min(lacking_at + STEADY_FOR)
