@@ -76,15 +76,14 @@ impl Case<'_> {
             }
             Fact::Where(place) => {
                 let extent = self.extent(place);
-                let radius_m = extent.size_m.truncate().length() / 2.0;
-                gives_point(extent.centre.truncate(), limit_m + radius_m)
+                gives_point(extent.centre.truncate(), limit_m + extent.radius_m())
             }
             Fact::Distance(place) => {
-                // To the edge or to the middle, over the ground or through the air.
+                // To any part of it, over the ground or through the air.
                 let extent = self.extent(place);
                 let (least_m, most_m) = (
                     extent.gap_m(here.xy()),
-                    extent.centre.distance(here.position),
+                    extent.centre.distance(here.position) + extent.radius_m(),
                 );
                 let is_right = has(least_m.midpoint(most_m), (most_m - least_m) / 2.0 + limit_m);
                 gives(is_right, format!("{least_m:.1} m, to {place}"))

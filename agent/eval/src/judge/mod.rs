@@ -143,6 +143,10 @@ impl Extent {
         beyond.max(DVec2::ZERO).length()
     }
 
+    fn radius_m(&self) -> f64 {
+        self.size_m.truncate().length() / 2.0
+    }
+
     fn top_m(&self) -> f64 {
         self.centre.z + self.size_m.z / 2.0
     }

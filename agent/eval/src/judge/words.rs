@@ -17,12 +17,12 @@ pub(super) fn words(text: &str) -> Vec<String> {
     (words.filter(|word| !word.is_empty()).map(str::to_lowercase)).collect()
 }
 
-fn is_denial(word: &String) -> bool {
-    DENIALS.contains(&word.as_str())
+fn has_denial(words: &[String]) -> bool {
+    words.iter().any(|word| DENIALS.contains(&word.as_str()))
 }
 
 pub(super) fn denies(text: &str) -> bool {
-    words(text).iter().any(is_denial)
+    has_denial(&words(text))
 }
 
 /// Whether `text` says that there is something of this kind.
@@ -31,9 +31,7 @@ pub(super) fn names(text: &str, kind: &str) -> bool {
     text.split(['.', ',', ';', ':', '\n']).any(|clause| {
         let words = words(clause);
         (0..words.len()).any(|at| {
-            let is_denied = words[at.saturating_sub(DENIAL_REACH)..at]
-                .iter()
-                .any(is_denial);
+            let is_denied = has_denial(&words[at.saturating_sub(DENIAL_REACH)..at]);
             let mut phrases = (1..=3).filter_map(|length| words.get(at..at + length));
             !is_denied && phrases.any(|phrase| means(&phrase.join(" ")))
         })
