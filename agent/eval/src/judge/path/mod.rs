@@ -13,8 +13,6 @@ use crate::Step;
 const DRIFT: f64 = 0.02;
 /// A way round to a place may be this many times as long as the straight one.
 const DETOUR: f64 = 1.5;
-/// A hold's clock starts while the robot is still closing in.
-const HELD_SHARE: f64 = 0.85;
 const AIRBORNE_M: f64 = 1.0;
 /// Half of the camera's view, and the error in a heading.
 const SEEN_DEG: f64 = 50.0;
@@ -224,14 +222,15 @@ impl<'a> Walk<'a> {
                 self.reach(goal, Way::Any, anyhow)?;
             }
             Step::Hold { seconds } => {
-                let (mut since, still_m) = (here, case.tolerance.position_m);
+                // The last goal was met at the edge of its tolerance, with the robot closing in.
+                let (mut since, still_m) = (here, 2.0 * case.tolerance.position_m);
                 self.label += &format!(" (a hold of {seconds} s)");
                 self.reach(was, Way::Straight, |now| {
                     let has_turned = wrap_deg(now.yaw_deg - since.yaw_deg).abs() > HEADING_DEG;
                     if has_turned || now.position.distance(since.position) > still_m {
                         since = *now;
                     }
-                    now.t - since.t >= seconds * HELD_SHARE
+                    now.t - since.t >= *seconds
                 })?;
             }
             Step::Sweep => {
