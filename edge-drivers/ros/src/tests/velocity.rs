@@ -85,7 +85,7 @@ fn silence_sends_nothing_and_only_a_driver_that_has_driven_sends_a_last_zero() {
 }
 
 #[test]
-fn a_quadruped_that_was_laid_down_gets_up_to_walk_but_not_to_stop() {
+fn a_quadruped_that_was_laid_down_walks_only_once_it_is_told_to_stand() {
     let mut ros = Ros::new();
     let commands = ros.subscribe::<Twist>("/cmd_vel");
     let [stand, lie] = ["/stand", "/lie"].map(|topic| ros.subscribe::<Empty>(topic));
@@ -109,7 +109,11 @@ fn a_quadruped_that_was_laid_down_gets_up_to_walk_but_not_to_stop() {
         (1, 0, 1)
     );
 
-    assert_eq!(ros.order(&mut driver, SIDLING), Progress::Working);
+    assert!(matches!(
+        ros.order(&mut driver, SIDLING),
+        Progress::Failed(_)
+    ));
+    assert_eq!(ros.order(&mut driver, BaseIntent::Stand), Progress::Working);
     assert_eq!((stand.take().len(), commands.take().len()), (1, 0));
     ros.pass(&mut driver, 5.0, at_the_origin);
     assert_eq!(ros.order(&mut driver, SIDLING), Progress::Confirmed);
