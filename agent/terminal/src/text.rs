@@ -16,9 +16,10 @@ pub fn plain_text(event: &Event) -> Option<String> {
     Some(block.margin() + &indent(&block.body))
 }
 
-/// An event as one line of JSON, with no final newline and nothing that a terminal would obey.
-pub fn json_line(event: &Event) -> String {
-    let json = serde_json::to_string(event).expect("an event's maps have strings for keys");
+/// An event, or other data whose maps have strings for keys, as one line of JSON,
+/// with no final newline and nothing that a terminal would obey.
+pub fn json_line(data: &impl serde::Serialize) -> String {
+    let json = serde_json::to_string(data).expect("its maps have strings for keys");
     let mut line = String::with_capacity(json.len());
     for character in json.chars() {
         if is_command(character) {

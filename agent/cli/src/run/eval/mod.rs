@@ -79,7 +79,7 @@ pub async fn command(args: EvalArgs) -> Result<i32> {
         written.with_context(|| format!("cannot write {}", path.display()))
     });
     let text = match args.json {
-        true => serde_json::to_string(&results)?,
+        true => leo_terminal::json_line(&results),
         false => neutralise(&results.table()),
     };
     writeln!(std::io::stdout(), "{}", text.trim_end())?;
