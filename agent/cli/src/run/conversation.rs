@@ -1,6 +1,6 @@
 //! Keeps a real robot's conversation across restarts.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
@@ -10,6 +10,7 @@ use leo_events::Event;
 use leo_mission::{History, Sink};
 
 use super::recorder::Alarm;
+use super::stored_file;
 
 const FILE: &str = "conversation.json";
 
@@ -82,10 +83,5 @@ impl Sink for ConversationFile {
 }
 
 fn store(folder: &Path, history: &History) -> io::Result<()> {
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(history.to_json()?.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(folder.join(FILE))?;
-    Ok(())
+    stored_file::replace(folder, FILE, history.to_json()?.as_bytes())
 }

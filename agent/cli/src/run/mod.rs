@@ -15,6 +15,7 @@ pub mod replay;
 mod senses;
 mod session;
 mod simulation;
+mod stored_file;
 mod target;
 mod watchdog_file;
 

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::stored_file;
+
 const FILE: &str = "watchdog.json";
 const FORMAT: u32 = 1;
 
@@ -52,13 +54,7 @@ impl WatchdogFile {
             format: FORMAT,
             passed: passed.then(|| self.base.clone()),
         };
-        let store = || -> Result<()> {
-            std::fs::create_dir_all(&self.folder)?;
-            let file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            serde_json::to_writer(&file, &stored)?;
-            file.as_file().sync_all()?;
-            Ok(file.persist(self.folder.join(FILE)).map(drop)?)
-        };
+        let store = || stored_file::replace(&self.folder, FILE, &serde_json::to_vec(&stored)?);
         store().map_err(|error| format!("{FILE} cannot be written: {error}"))
     }
 }

@@ -93,9 +93,7 @@ impl Hand {
             .into()),
             (Action::Put, None) => {
                 // A stop may have come between letting go and folding.
-                if !self.arm.is_tucked(&state(&context)?.joints) {
-                    self.fold(&context).await?;
-                }
+                self.fold_if_out(&context).await?;
                 Err("Failed: the gripper holds nothing.".to_owned().into())
             }
         };
@@ -137,9 +135,7 @@ impl Hand {
 
     async fn pick_up(&self, wanted: Option<&str>, context: &Context) -> Result<String, ToolError> {
         // An arm that is out hides part of what it is to pick up.
-        if !self.arm.is_tucked(&state(context)?.joints) {
-            self.fold(context).await?;
-        }
+        self.fold_if_out(context).await?;
         let (mut object, mut grasp) = self.plan_grasp(wanted, context).await?;
         let purpose = format!("pick up {}", object.id);
         if ask_first(context, &purpose).await? {
@@ -192,8 +188,9 @@ impl Hand {
             arm.plan_grasp(from, &block, workspace)
         });
         let grasp = plan.await?.map_err(|error| {
-            match (&error, grasping_pose(&scene, &object, &self.arm)) {
-                (PlanError::OutOfReach, Some(pose)) => format!(
+            let is_too_far = matches!(error, PlanError::OutOfReach);
+            match is_too_far.then(|| grasping_pose(&scene, &object, &self.arm)) {
+                Some(Some(pose)) => format!(
                     "Failed: {} is out of the arm's reach. The base should stand at x={:.2} \
                      y={:.2} yaw={:.0}, where go_to with relation pick_up takes it.",
                     object.id,
@@ -249,6 +246,13 @@ impl Hand {
     async fn fold(&self, context: &Context) -> Result<String, ToolError> {
         ask_first(context, FOLD).await?;
         perform(context, FOLD, self.way_to_rest(context).await?).await
+    }
+
+    async fn fold_if_out(&self, context: &Context) -> Result<(), ToolError> {
+        if !self.arm.is_tucked(&state(context)?.joints) {
+            self.fold(context).await?;
+        }
+        Ok(())
     }
 
     async fn way_to_rest(&self, context: &Context) -> Result<Vec<ArmStep>, ToolError> {
