@@ -19,6 +19,22 @@ pub struct ToolSpec {
     pub description: String,
     /// A JSON Schema object with no `$ref`. Its properties are in declaration order.
     pub parameters: Value,
+    /// Never sent to a cloud, nor shown to a model.
+    #[serde(default)]
+    pub news: News,
+}
+
+/// What a tool's result is worth to the operator, for a planner whose answers are made of results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum News {
+    /// It only says that the deed was done.
+    #[default]
+    None,
+    /// What a look turned up, which may be only a step towards something else.
+    Findings,
+    /// The tool is called for what it tells.
+    Answer,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use leo_planner::ToolSpec;
+use leo_planner::{News, ToolSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -192,6 +192,7 @@ impl Addition {
                     name: self.id.clone(),
                     description: description.clone(),
                     parameters: parameters.clone(),
+                    news: News::Answer,
                 };
                 Ok(Tool::new(spec, Function::External(tool.clone(), *trust)))
             }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use leo_planner::{ToolCall, ToolSpec};
+use leo_planner::{News, ToolCall, ToolSpec};
 use leo_robot::{Failure, Motion, Pose};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -180,6 +180,7 @@ impl Toolbox {
                 .unwrap_or(name)
                 .into(),
             parameters: schema.to_value(),
+            news: News::None,
         };
         self.change(|contents| {
             contents.built_in.retain(|known| known.id != name);
@@ -195,6 +196,15 @@ impl Toolbox {
         self.change(|contents| {
             for tool in contents.built_in.iter_mut().filter(|tool| tool.id == name) {
                 tool.spec.description = description.into();
+            }
+        })
+    }
+
+    /// Says what the result of a tool that was added above is worth to the operator.
+    pub fn brings(&mut self, name: &str, news: News) -> &mut Self {
+        self.change(|contents| {
+            for tool in contents.built_in.iter_mut().filter(|tool| tool.id == name) {
+                tool.spec.news = news;
             }
         })
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use leo_planner::{ToolCall, ToolSpec};
+use leo_planner::{News, ToolCall, ToolSpec};
 use serde_json::Value;
 
 use super::{Function, Table, Tool};
@@ -32,6 +32,7 @@ impl Skill {
             name: id.into(),
             description: self.description.clone(),
             parameters: self.parameters.clone(),
+            news: News::Answer,
         };
         let mut skill = Tool::new(spec, Function::Skill(self.clone()));
         for (step, number) in self.steps.iter().zip(1..) {

@@ -19,6 +19,7 @@ async fn the_request_carries_tools_history_and_state() {
         name: "land".into(),
         description: "Land here.".into(),
         parameters: json!({"type": "object"}),
+        news: Default::default(),
     });
     request.history.extend([
         Message::Assistant {

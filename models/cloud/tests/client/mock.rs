@@ -110,6 +110,7 @@ pub fn request_with(tools: &[&str]) -> Request {
         name: name.into(),
         description: String::new(),
         parameters: json!({"type": "object"}),
+        news: Default::default(),
     });
     Request {
         tools: tools.collect(),
