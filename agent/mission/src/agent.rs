@@ -10,6 +10,7 @@ use leo_planner::Planner;
 use leo_robot::control::Robot;
 use leo_robot::{Limits, Signal, Status};
 
+use crate::logbook::SharedLogbook;
 use crate::operator::{JobOptions, JobReport, Order, Request};
 use crate::task::{Suspended, Task};
 use crate::{Budgets, Events, History, Inbox, Prompt, Toolbox};
@@ -41,6 +42,7 @@ pub struct Agent {
 
 #[derive(Default)]
 struct Record {
+    logbook: SharedLogbook,
     suspended: Option<Suspended>,
     /// Of the first order, or of its latest resumption.
     first_outcome: Option<Outcome>,
@@ -138,7 +140,7 @@ impl Agent {
         let kept = options
             .off_record
             .then(|| std::mem::take(&mut self.history));
-        let task = Task::new(self, order);
+        let task = Task::new(self, order, &record.logbook);
         if AssertUnwindSafe(task.run()).catch_unwind().await.is_err() {
             self.hold_after_panic();
         }
@@ -173,9 +175,9 @@ impl Agent {
                     .events
                     .status("The robot may move again. No task was waiting.");
             };
-            Task::resume(self, suspended)
+            Task::resume(self, suspended, &record.logbook)
         } else {
-            Task::new(self, order)
+            Task::new(self, order, &record.logbook)
         };
         // Tools catch their own panics. This is for the loop's, which must not skip the landing.
         let Ok(ending) = AssertUnwindSafe(task.run()).catch_unwind().await else {

@@ -9,9 +9,10 @@ use leo_robot::{Completion, Failure, Limits, Motion, Pose, RobotTime, Situation,
 use tokio_util::sync::CancellationToken;
 
 use crate::approval::{self, Approvals};
+use crate::logbook::SharedLogbook;
 use crate::operator::Consent;
 use crate::prompt::reported_pose;
-use crate::{Inbox, Scene, ToolError};
+use crate::{Inbox, Scene, ToolError, Toolbox};
 
 /// How often the way to one place is planned anew before giving up.
 const MAX_REPLANS: u32 = 25;
@@ -28,6 +29,8 @@ pub struct Context {
     pub(crate) inbox: Inbox,
     pub(crate) limits: Arc<Limits>,
     pub(crate) eyes: Option<Perception>,
+    pub(crate) toolbox: Toolbox,
+    pub(crate) logbook: SharedLogbook,
     /// Fires when the operator stops the robot or speaks.
     pub(crate) interrupted: CancellationToken,
     /// Absent when the robot may move without asking.
@@ -46,6 +49,7 @@ impl Context {
             &self.limits,
             self.eyes.as_ref(),
             self.robot.floor_map(),
+            Arc::new(self.logbook.open().clone()),
         )
     }
 
@@ -83,9 +87,10 @@ impl Context {
         resolve: impl Fn(&Scene) -> Result<Pose, String>,
     ) -> Result<String, ToolError> {
         let began = self.situation()?;
+        let logbook = Arc::new(self.logbook.open().clone());
         let scene = || {
             self.scene().map(|mut scene| {
-                scene.began = began;
+                (scene.began, scene.logbook) = (began, Arc::clone(&logbook));
                 scene
             })
         };
@@ -161,7 +166,8 @@ impl Context {
     /// Carries out `motion`, with the operator's consent where that is needed, and says what
     /// telemetry showed at its end.
     pub async fn perform(&self, motion: Motion) -> Result<String, ToolError> {
-        if let Some(from) = self.status().situation {
+        let from = self.status().situation;
+        if let Some(from) = from {
             self.seek_approval(from, std::slice::from_ref(&motion))
                 .await?;
             self.approvals()
@@ -186,6 +192,11 @@ impl Context {
                 outcome => break outcome?,
             }
         };
+        match (&motion, from) {
+            (Motion::Route(route), Some(from)) => self.logbook.open().note_route(from, route),
+            (Motion::ReleasePayload, _) => self.logbook.open().has_released_payload = true,
+            _ => {}
+        }
         let status = self.status();
         let pose = reported_pose(&status);
         let result = match &motion {

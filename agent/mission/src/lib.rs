@@ -10,6 +10,7 @@ mod context;
 mod direct_call;
 mod events;
 mod history;
+mod logbook;
 mod operator;
 mod prompt;
 mod scene;

@@ -1,9 +1,13 @@
 //! What a tool works from: where the robot is, its limits, and what it knows to be around.
 
+use std::sync::Arc;
+
 use glam::DVec3;
-use leo_perception::{Memory, Object, Perception};
+use leo_perception::{Memory, Perception};
 use leo_robot::gate::{FloorMap, Space};
 use leo_robot::{Limits, Motion, Pose, Situation, routing};
+
+use crate::logbook::Logbook;
 
 const GROUND_NOISE_M: f64 = 0.3;
 
@@ -14,6 +18,8 @@ pub struct Scene<'a> {
     pub limits: &'a Limits,
     /// Absent without a camera.
     pub memory: Option<Memory>,
+    /// As it was when the call began.
+    pub(crate) logbook: Arc<Logbook>,
     space: Space<'a>,
 }
 
@@ -23,6 +29,7 @@ impl<'a> Scene<'a> {
         limits: &'a Limits,
         eyes: Option<&Perception>,
         map: FloorMap,
+        logbook: Arc<Logbook>,
     ) -> Self {
         let obstacles = eyes.map(Perception::obstacles).unwrap_or_default();
         Self {
@@ -30,6 +37,7 @@ impl<'a> Scene<'a> {
             began: situation,
             limits,
             memory: eyes.map(Perception::memory),
+            logbook,
             space: Space::new(limits, situation.geo_origin, obstacles, map),
         }
     }
@@ -60,14 +68,6 @@ impl<'a> Scene<'a> {
         !self.situation.airborne || self.situation.pose.position.z < self.limits.floor_m
     }
 
-    pub fn find(&self, object: &str, next_to: Option<&str>) -> Result<Object, String> {
-        let memory = self.memory.as_ref().ok_or("This robot has no camera.")?;
-        let found = memory.find(object, next_to, self.began.pose.position);
-        found.map_err(|cause| {
-            format!("Failed: {cause} Use look_around or search_area to find more.")
-        })
-    }
-
     pub(crate) fn knows_the_same_as(&self, other: &Scene) -> bool {
         self.space.obstacles() == other.space.obstacles()
     }
@@ -75,6 +75,12 @@ impl<'a> Scene<'a> {
     /// Whether the gate would let the robot be at `point`.
     pub fn allows(&self, point: DVec3) -> bool {
         self.space.allows(point)
+    }
+
+    /// The same, were nothing in the way.
+    pub(crate) fn is_in_bounds(&self, point: DVec3) -> bool {
+        let geo_origin = self.situation.geo_origin;
+        Space::new(self.limits, geo_origin, Vec::new(), FloorMap::default()).allows(point)
     }
 
     /// A route to `goal` around or over what is known to be in the way.

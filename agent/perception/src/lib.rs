@@ -22,7 +22,7 @@ pub use handle::Perception;
 pub use history::PoseHistory;
 use leo_camera::Frame;
 use leo_robot::{RobotTime, gate::Obstacle, ground::Scan};
-pub use memory::{Memory, Object, is_called, is_person};
+pub use memory::{Memory, Object, is_called, is_person, plain};
 pub use sight::{Placement, Sight};
 
 #[derive(Clone, Debug, PartialEq)]

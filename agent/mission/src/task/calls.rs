@@ -1,5 +1,6 @@
 //! Makes one reply's calls in order, each once the last is seen to finish.
 
+mod cut_short;
 mod skill;
 
 use std::collections::HashSet;
@@ -15,7 +16,7 @@ use super::{Cut, Task, Work};
 use crate::operator::Request;
 use crate::prompt::{describe_state, reported_pose};
 use crate::toolbox::{Function, Table, Tool, Trust};
-use crate::{Observation, ToolError, event_pose, tools};
+use crate::{Observation, Scene, ToolError, event_pose, tools};
 
 const DISK_PATIENCE: Duration = Duration::from_secs(10);
 const TURNED_DEG: f64 = 10.0;
@@ -211,6 +212,7 @@ impl Task<'_> {
         deadline: Duration,
     ) -> Called {
         let before = self.announce(call);
+        self.note_position();
         let late = match deadline < self.deadline() {
             true => "Failed: the skill is out of time.",
             false => "Failed: the task is out of time.",
@@ -235,6 +237,7 @@ impl Task<'_> {
         // A tool that crashed or was cut off may have left the robot moving.
         self.agent.robot.signal(Signal::Pause);
         self.acted = Some(self.agent.robot.current_status().await);
+        self.note_position();
         let pose = self.report(call, called.is_ok(), observed(&called));
 
         let turn_deg = before
@@ -279,6 +282,7 @@ impl Task<'_> {
         let (arguments, context) = (&call.arguments, &self.context);
         let result = match &tool.function {
             Function::Motion(resolve) => {
+                let is_resumed = matches!(unfinished, Some(Unfinished::Motion(_)));
                 let motion = match (unfinished, context.scene()) {
                     (Some(Unfinished::Motion(motion)), _) => motion.clone(),
                     (_, Ok(scene)) => resolve(arguments, &scene)?,
@@ -286,15 +290,20 @@ impl Task<'_> {
                     (_, Err(_)) if tool.origin == tools::LAND => Motion::Land,
                     (_, Err(failure)) => return Err(failure.into()),
                 };
-                return Ok(context.perform(motion).await?.into());
+                return self.make_motion(motion, is_resumed).await;
             }
-            Function::Destination(resolve) => context
-                .reach(|scene| resolve(arguments, scene))
-                .await
-                .map(Into::into),
-            Function::Action(run) => {
-                self.unless_interrupted(run(arguments, context.clone()))
+            Function::Destination(resolve) => {
+                let resolve = |scene: &Scene| resolve(arguments, scene);
+                self.make_way(resolve, tool.origin == tools::FINISH_MOVE)
                     .await
+            }
+            Function::Action(run) => {
+                let running = self.unless_interrupted(run(arguments, context.clone()));
+                running.await.inspect_err(|error| {
+                    if matches!(error, ToolError::Motion(_)) {
+                        context.note_cut_short(None);
+                    }
+                })
             }
             Function::External(external, trust) => {
                 let call = ToolCall {

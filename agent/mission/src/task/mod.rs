@@ -15,6 +15,7 @@ use serde_json::json;
 use self::relay::Relay;
 use crate::budget::ProgressMeter;
 use crate::events::rounded;
+use crate::logbook::{Entry, SharedLogbook};
 use crate::operator::{Order, Request};
 use crate::prompt::{describe_state, reported_pose};
 use crate::{Agent, Context, direct_call};
@@ -28,6 +29,7 @@ pub(crate) struct Suspended {
     last_failure: Option<(String, String)>,
     relay: Relay,
     was_flying: bool,
+    entry: Entry,
 }
 
 impl Suspended {
@@ -90,7 +92,7 @@ pub(crate) struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(agent: &'a mut Agent, order: Order) -> Self {
+    pub fn new(agent: &'a mut Agent, order: Order, logbook: &SharedLogbook) -> Self {
         let options = order.job.unwrap_or_default();
         Self {
             context: Context {
@@ -98,6 +100,8 @@ impl<'a> Task<'a> {
                 inbox: agent.inbox.clone(),
                 limits: Arc::clone(&agent.limits),
                 eyes: agent.eyes.clone(),
+                toolbox: agent.toolbox.clone(),
+                logbook: logbook.clone(),
                 interrupted: Default::default(),
                 approvals: (agent.confirm_plans && !options.approved).then(Arc::default),
                 answer_patience: Duration::from_secs_f64(agent.budgets.answer_s),
@@ -123,14 +127,15 @@ impl<'a> Task<'a> {
         }
     }
 
-    pub fn resume(agent: &'a mut Agent, suspended: Suspended) -> Self {
+    pub fn resume(agent: &'a mut Agent, suspended: Suspended, logbook: &SharedLogbook) -> Self {
+        logbook.open().take_up(suspended.entry);
         let order = Order::spoken(suspended.by.as_deref(), &suspended.text, suspended.request);
         Self {
             resumed: true,
             work: suspended.work,
             last_failure: suspended.last_failure,
             relay: suspended.relay,
-            ..Self::new(agent, order)
+            ..Self::new(agent, order, logbook)
         }
     }
 
@@ -140,6 +145,12 @@ impl<'a> Task<'a> {
             text: self.text.clone(),
             by: self.by.clone(),
         });
+        if !self.resumed {
+            let words = (!self.off_record).then_some(self.text.as_str());
+            let mut logbook = self.context.logbook.open();
+            logbook.begin_order(words, self.began.odometer_m);
+        }
+        self.note_position();
         self.agent.history.begin_task();
         self.record_words(match self.resumed {
             true => format!(
@@ -277,6 +288,12 @@ impl<'a> Task<'a> {
             .each(|sink| sink.history(&self.agent.history));
     }
 
+    fn note_position(&self) {
+        if let Some(now) = self.agent.robot.status().situation {
+            self.context.logbook.open().note_position(now);
+        }
+    }
+
     /// Returns whether the robot is somewhere new.
     fn extend_path(&mut self) -> bool {
         const SAME_PLACE_M: f64 = 0.3;
@@ -319,6 +336,7 @@ impl<'a> Task<'a> {
             last_failure: self.last_failure,
             relay: self.relay.for_resuming(),
             was_flying: is_flying(&status),
+            entry: self.context.logbook.open().present(),
         });
         Ending { outcome, suspended }
     }

@@ -83,6 +83,12 @@ impl Table {
         offered.map(|tool| tool.spec.clone()).collect()
     }
 
+    /// What a planner calls the tool that was added as `id`, if it is offered.
+    pub fn offered_name(&self, id: &str) -> Option<&str> {
+        let tool = self.known_as(id).filter(|tool| tool.is_offered())?;
+        Some(&tool.spec.name)
+    }
+
     pub fn listing(&self) -> Vec<Listing> {
         let list = |tool: &Tool| Listing {
             id: tool.id.clone(),

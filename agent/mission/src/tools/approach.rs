@@ -7,8 +7,10 @@ use leo_robot::Pose;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::grasp::PUT_AHEAD_M;
-use super::objects::{check_distance, facing, reach_m, stand_off};
+use super::choice::{Choice, Which};
+use super::direction::Direction;
+use super::grasp::{Hand, PUT_AHEAD_M};
+use super::objects::{behind, check_distance, clearance_m, facing, reach_m, stand_off};
 use crate::Scene;
 
 /// Kept beyond the gate's own distance, as a box grows a little when seen from nearer.
@@ -24,25 +26,37 @@ enum Relation {
     #[default]
     To,
     Beside,
+    Behind,
     Facing,
     PickUp,
 }
 
-/// Go to or beside a known object or place, to where the arm can pick_up the object, or only turn
-/// to be facing it. object is an id or a name. next_to picks the one that is next to another
-/// thing. distance_m is how far short of it the robot's centre stops.
+/// Go to, beside or behind a known object or place, to where the arm can pick_up the object, or
+/// only turn to be facing it. object is an id, a name, anything, or speaker for who was last heard.
+/// which, towards and next_to pick one of several. distance_m is how far short of it the robot's
+/// centre stops.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GoTo {
     object: String,
     relation: Option<Relation>,
+    which: Option<Which>,
+    #[schemars(transform = Direction::only_level)]
+    towards: Option<Direction>,
     next_to: Option<String>,
     distance_m: Option<f64>,
 }
 
-pub fn go_to(args: GoTo, scene: &Scene, arm: Option<&Arm>) -> Result<Pose, String> {
+pub fn go_to(args: GoTo, scene: &Scene, hand: Option<&Hand>) -> Result<Pose, String> {
+    let arm = hand.map(Hand::arm);
     check_distance(args.distance_m)?;
-    let object = scene.find(&args.object, args.next_to.as_deref())?;
+    let choice = Choice {
+        name: Some(&args.object),
+        which: args.which,
+        towards: args.towards,
+        next_to: args.next_to.as_deref(),
+    };
+    let object = choice.one(scene)?;
     let start = scene.start_pose();
     let from_object = (start.position - object.position).truncate();
     let gap_m = args
@@ -54,8 +68,11 @@ pub fn go_to(args: GoTo, scene: &Scene, arm: Option<&Arm>) -> Result<Pose, Strin
     Ok(match args.relation.unwrap_or_default() {
         Relation::Facing => facing(scene, &object, start.position),
         Relation::Beside => at_gap(-from_object.perp()),
+        Relation::Behind => behind(scene, &object, gap_m),
         Relation::To if args.distance_m.is_some() => at_gap(from_object),
         Relation::To if object.is_place => start.at(object.position.with_z(0.0)),
+        // What it carries would be put down on top of a small thing that is in the arm's reach.
+        Relation::To if hand.is_some_and(Hand::is_loaded) => at_gap(from_object),
         Relation::To => for_grasp().unwrap_or_else(|| at_gap(from_object)),
         Relation::PickUp if arm.is_none() => return Err("This robot has no arm.".into()),
         Relation::PickUp => for_grasp().ok_or_else(|| {
@@ -69,12 +86,8 @@ pub fn go_to(args: GoTo, scene: &Scene, arm: Option<&Arm>) -> Result<Pose, Strin
 
 /// With an arm, it leaves room to put something down in between.
 fn usual_gap_m(object: &Object, scene: &Scene, arm: Option<&Arm>) -> f64 {
-    let clearance_m = match object.is_person() {
-        true => scene.limits.person_distance_m,
-        false => scene.limits.obstacle_distance_m,
-    };
     let ahead_m = arm.map_or(0.0, |_| PUT_AHEAD_M + HAND_M);
-    ahead_m.max(scene.limits.radius_m) + clearance_m + SPARE_M
+    ahead_m.max(scene.limits.radius_m) + clearance_m(object, scene) + SPARE_M
 }
 
 pub(super) fn is_portable(object: &Object) -> bool {

@@ -14,7 +14,7 @@ pub struct AskOperator {
 
 pub async fn ask_operator(args: AskOperator, context: Context) -> Result<Observation, ToolError> {
     let answer = context.ask(args.question).await?;
-    Ok(format!("The operator answered: {answer}").into())
+    Ok(format!("The operator answered: {answer:?}").into())
 }
 
 /// Turn down an order that is unsafe or impossible. This ends the task.

@@ -27,20 +27,37 @@ pub fn run(args: Run, scene: &Scene) -> Result<Pose, String> {
 }
 
 /// Move a distance from here in a straight line, and end up facing as now. Forward, back, left
-/// and right are the robot's own.
+/// and right are the robot's own. plus and by_m add a second direction to the same leg.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Move {
     #[schemars(transform = Direction::only_level)]
     direction: Direction,
     distance_m: f64,
+    #[schemars(transform = Direction::only_level)]
+    plus: Option<Direction>,
+    by_m: Option<f64>,
 }
 
 pub fn shift(args: Move, scene: &Scene) -> Result<Motion, String> {
-    match args.direction.angles_deg(scene.situation.pose.yaw_deg) {
-        (yaw_deg, 0.0) => relative::along(scene, yaw_deg, 0.0, args.distance_m),
-        _ => Err("This robot stays on the ground.".into()),
+    let Move {
+        direction,
+        distance_m,
+        plus,
+        by_m,
+    } = args;
+    if !direction.is_level() || !plus.is_none_or(Direction::is_level) {
+        return Err("This robot stays on the ground.".into());
     }
+    relative::shift(
+        relative::Move {
+            direction,
+            distance_m,
+            plus,
+            by_m,
+        },
+        scene,
+    )
 }
 
 /// Move along any bearing, in degrees clockwise from the robot's nose (body) or from north

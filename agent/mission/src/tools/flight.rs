@@ -24,6 +24,18 @@ pub fn take_off(args: TakeOff, scene: &Scene) -> Result<Motion, String> {
     ]))
 }
 
+/// Climb or descend straight to a height.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SetAltitude {
+    altitude_m: f64,
+}
+
+pub fn set_altitude(args: SetAltitude, scene: &Scene) -> Result<Motion, String> {
+    let altitude_m = Some(args.altitude_m);
+    take_off(TakeOff { altitude_m }, scene)
+}
+
 /// Land here.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,19 +54,20 @@ pub fn return_home(_: ReturnHome, _: &Scene) -> Result<Motion, String> {
     Ok(Motion::ReturnHome)
 }
 
-/// Fly to the position x, y, z in metres. Give yaw to face that way too.
+/// Fly to the position x, y, z in metres. Without z it keeps its height. Give yaw to face that way too.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fly {
     x: f64,
     y: f64,
-    z: f64,
+    z: Option<f64>,
     yaw: Option<f64>,
 }
 
 pub fn fly(args: Fly, scene: &Scene) -> Result<Pose, String> {
     let yaw_deg = args.yaw.unwrap_or(scene.began.pose.yaw_deg);
-    Ok(Pose::new(args.x, args.y, args.z, yaw_deg))
+    let z = args.z.unwrap_or(scene.start_pose().position.z);
+    Ok(Pose::new(args.x, args.y, z, yaw_deg))
 }
 
 /// Fly to a latitude and longitude in degrees. z is metres above home.

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::approach::{grasping_pose, is_portable};
+use super::choice::Choice;
 use crate::{Context, Observation, Scene, ToolError};
 
 pub(super) const PUT_AHEAD_M: f64 = 0.5;
@@ -97,11 +98,38 @@ impl Hand {
                 Err("Failed: the gripper holds nothing.".to_owned().into())
             }
         };
+        // A grasp that failed leaves nothing to carry.
+        if !context.status().dry_run && state(&context).is_ok_and(|state| !state.is_gripping()) {
+            *self.load() = None;
+        }
         result.map(Into::into)
     }
 
     pub async fn arm_rest(self, _: Rest, context: Context) -> Result<Observation, ToolError> {
         self.fold(&context).await.map(Into::into)
+    }
+
+    pub fn arm(&self) -> &Arm {
+        &self.arm
+    }
+
+    /// As of the last grasp or put.
+    pub fn is_loaded(&self) -> bool {
+        self.load().is_some()
+    }
+
+    /// `None` with an empty gripper. Nothing moves.
+    pub fn describe_load(&self, context: &Context) -> Result<Option<String>, ToolError> {
+        let load = self.load().clone();
+        let is_gripping = match context.status().dry_run {
+            true => load.is_some(),
+            false => state(context)?.is_gripping(),
+        };
+        Ok(is_gripping.then(|| match load {
+            Some(load) if !load.id.is_empty() => format!("I am holding the {}.", load.name),
+            Some(_) => "I am holding something that was in the gripper when I started.".into(),
+            None => "The gripper is half open, so I may be holding something.".into(),
+        }))
     }
 
     fn load(&self) -> MutexGuard<'_, Option<Load>> {
@@ -173,7 +201,7 @@ impl Hand {
         context.look().await?;
         let scene = context.scene()?;
         let object = match wanted {
-            Some(name) => scene.find(name, None)?,
+            Some(name) => Choice::named(name).one(&scene)?,
             None => in_front(&scene)?,
         };
         if !is_portable(&object) {
@@ -314,7 +342,7 @@ impl Drop for ForgetOnceTaken<'_> {
 }
 
 /// Adding zero turns a rounded -0.0 into 0.0.
-fn tenths(metres: f64) -> f64 {
+pub(super) fn tenths(metres: f64) -> f64 {
     (metres * 10.0).round() / 10.0 + 0.0
 }
 

@@ -1,25 +1,33 @@
 //! The built-in tools. This is the one place where they are registered.
 
 mod approach;
+mod choice;
 mod dialogue;
 mod direction;
 mod driving;
 mod flight;
 mod grasp;
 mod objects;
+mod orbit;
+mod recall;
 mod relative;
+mod retrace;
 mod road_map;
 mod routes;
 mod search;
 mod sight;
+mod status;
 mod voice;
 
+use leo_planner::News;
 use leo_robot::Body;
 use leo_robot::gate::Chassis;
 
 pub use self::driving::KeepWatchdogResult;
+use self::status::Carrier;
 use crate::{Equipment, Toolbox};
 
+pub(crate) const FINISH_MOVE: &str = "finish_move";
 pub(crate) const LAND: &str = "land";
 pub(crate) const RETURN_HOME: &str = "return_home";
 
@@ -30,6 +38,7 @@ pub fn aircraft(equipment: Equipment) -> Toolbox {
         .motion(LAND, flight::land)
         .motion(RETURN_HOME, flight::return_home)
         .destination("uav_fly", flight::fly)
+        .motion("set_altitude", flight::set_altitude)
         .motion("move", relative::shift);
     add_turns(&mut tools)
         .motion("move_along", relative::move_along)
@@ -37,6 +46,11 @@ pub fn aircraft(equipment: Equipment) -> Toolbox {
         .motion("follow_route", routes::follow_route)
         .motion("fly_pattern", routes::fly_pattern)
         .motion("wait", flight::wait);
+    let carrier = match equipment.has_payload {
+        true => Carrier::Latch,
+        false => Carrier::Nothing,
+    };
+    add_shared(&mut tools, carrier);
     if equipment.has_payload {
         tools.motion("release_payload", flight::release_payload);
     }
@@ -44,7 +58,9 @@ pub fn aircraft(equipment: Equipment) -> Toolbox {
         add_sight(&mut tools, &equipment)
             .destination("go_to", objects::go_to)
             .action("search_area", search::search_area)
-            .action("search_roads", search::search_roads);
+            .action("search_roads", search::search_roads)
+            .brings("search_area", News::Findings)
+            .brings("search_roads", News::Findings);
     }
     add_dialogue(&mut tools, equipment);
     tools
@@ -72,20 +88,25 @@ pub fn ground_robot(body: Body, chassis: &Chassis, equipment: Equipment) -> Tool
         .motion("follow_pattern", routes::fly_pattern)
         .describe(
             "follow_pattern",
-            "Follow a shape that starts forward, bends left and ends here. size_m is its side, \
-             or a circle's radius.",
+            "Follow a shape that starts forward, bends left unless side says right, and ends \
+             here. size_m is an edge, or a circle's radius.",
         )
         .motion("wait", flight::wait)
         .action("check_watchdog", move |args, context| {
             driving::check_watchdog(args, context, keep.clone())
         })
         .reserve_for_operator("check_watchdog");
+    let hand = chassis.arm.clone().map(grasp::Hand::new);
+    add_shared(
+        &mut tools,
+        hand.clone().map_or(Carrier::Nothing, Carrier::Arm),
+    );
     if chassis.has_postures {
         tools
             .motion("stand", driving::stand)
             .motion("lie_down", driving::lie_down);
     }
-    if let Some(hand) = chassis.arm.clone().map(grasp::Hand::new) {
+    if let Some(hand) = hand.clone() {
         let other = hand.clone();
         tools
             .action("arm_grasp", move |args, context| {
@@ -96,12 +117,12 @@ pub fn ground_robot(body: Body, chassis: &Chassis, equipment: Equipment) -> Tool
             });
     }
     if equipment.has_camera {
-        let arm = chassis.arm.clone();
         add_sight(&mut tools, &equipment)
             .destination("go_to", move |args, scene| {
-                approach::go_to(args, scene, arm.as_deref())
+                approach::go_to(args, scene, hand.as_ref())
             })
-            .action("search_area", search::search_floor);
+            .action("search_area", search::search_floor)
+            .brings("search_area", News::Findings);
     }
     add_dialogue(&mut tools, equipment);
     tools
@@ -111,7 +132,19 @@ fn add_turns(tools: &mut Toolbox) -> &mut Toolbox {
     tools
         .motion("turn", relative::turn)
         .motion("face", relative::face)
+        .motion("face_heading", relative::face_heading)
         .motion("face_point", relative::face_point)
+}
+
+fn add_shared(tools: &mut Toolbox, carrier: Carrier) {
+    tools
+        .action("orbit", orbit::orbit)
+        .destination("go_back", retrace::go_back)
+        .destination(FINISH_MOVE, retrace::finish_move)
+        .action("status", move |args, context| {
+            status::status(args, context, carrier.clone())
+        })
+        .brings("status", News::Answer);
 }
 
 fn add_sight<'a>(tools: &'a mut Toolbox, equipment: &Equipment) -> &'a mut Toolbox {
@@ -122,16 +155,24 @@ fn add_sight<'a>(tools: &'a mut Toolbox, equipment: &Equipment) -> &'a mut Toolb
         .action("vlm", move |args, context| {
             sight::vlm(args, context, model.clone())
         })
-        .action("recall", objects::recall)
+        .action("recall", recall::recall)
         .action("name_place", objects::name_place)
         // Forgetting a person would lift the distance that is kept from them.
         .action("forget", objects::forget)
         .reserve_for_operator("forget")
+        .brings("object_detection", News::Answer)
+        .brings("look_around", News::Findings)
+        .brings("vlm", News::Answer)
+        .brings("recall", News::Answer)
 }
 
 fn add_dialogue(tools: &mut Toolbox, equipment: Equipment) {
     if let Some(ears) = equipment.ears {
-        tools.action("listen", move |args, _| voice::listen(args, ears.clone()));
+        tools
+            .action("listen", move |args, context| {
+                voice::listen(args, context, ears.clone())
+            })
+            .brings("listen", News::Answer);
     }
     if let Some(speaker) = equipment.voice {
         tools.action("speak", move |args, _| voice::speak(args, speaker.clone()));

@@ -1,13 +1,14 @@
-//! Remembered objects and named places, and going to them.
+//! Naming places, and going to them and to remembered objects.
 
 use glam::{DVec2, DVec3};
-use leo_perception::{Object, is_called, is_person};
+use leo_perception::Object;
 use leo_robot::Pose;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::choice::{Choice, Which};
+use super::direction::Direction;
 use super::routes::Point;
-use super::sight::{Entry, report};
 use crate::{Context, Observation, Scene, ToolError};
 
 /// Kept beyond the gate's own distance, as a box grows a little when seen from nearer.
@@ -20,34 +21,8 @@ const SWINGS_DEG: [f64; 8] = [0.0, 180.0, 45.0, -45.0, 90.0, -90.0, 135.0, -135.
 const GROUND_SWINGS_DEG: [f64; 14] = [
     0.0, 20.0, -20.0, 45.0, -45.0, 70.0, -70.0, 90.0, -90.0, 120.0, -120.0, 150.0, -150.0, 180.0,
 ];
-
-/// List the remembered objects and places, or only those of one name.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Recall {
-    name: Option<String>,
-}
-
-pub async fn recall(args: Recall, context: Context) -> Result<Observation, ToolError> {
-    let eyes = context.eyes()?;
-    let memory = eyes.memory();
-    let places = memory
-        .places()
-        .filter_map(|(name, at)| memory.find(name, None, at).ok());
-    let wanted = |object: &Object| {
-        let mut name = args.name.iter();
-        name.all(|name| is_called(name, &object.name) || is_called(name, &object.id))
-    };
-    let known = places
-        .chain(memory.objects().iter().cloned())
-        .filter(wanted);
-    Ok(report(
-        eyes,
-        "Remembered:",
-        "Nothing of the kind is remembered.",
-        known.map(|o| Entry::from(&o)).collect(),
-    ))
-}
+/// Any further round would not be the far side.
+const BEHIND_SWINGS_DEG: [f64; 5] = [0.0, 20.0, -20.0, 45.0, -45.0];
 
 /// Give a name to where the robot is now, or to the position `at`, for go_to.
 #[derive(Deserialize, JsonSchema)]
@@ -95,17 +70,21 @@ enum Relation {
     To,
     Above,
     Beside,
+    Behind,
     Facing,
 }
 
-/// Go to, above or beside a known object or place, or only turn to be facing it. object is an id
-/// or a name. next_to picks the one that is next to another thing. distance_m is the gap to keep
-/// from it. offset shifts the goal east, north and up.
+/// Go to, above, beside or behind a known object or place, or only turn to be facing it. object is
+/// an id, a name, anything, or speaker for who was last heard. which, towards and next_to pick one
+/// of several. distance_m is the gap to keep from it. offset shifts the goal east, north and up.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GoTo {
     object: String,
     relation: Option<Relation>,
+    which: Option<Which>,
+    #[schemars(transform = Direction::only_level)]
+    towards: Option<Direction>,
     next_to: Option<String>,
     distance_m: Option<f64>,
     offset: Option<Point>,
@@ -113,12 +92,16 @@ pub struct GoTo {
 
 pub fn go_to(args: GoTo, scene: &Scene) -> Result<Pose, String> {
     check_distance(args.distance_m)?;
-    let object = scene.find(&args.object, args.next_to.as_deref())?;
-    let clearance_m = match is_person(&object.name) {
-        true => scene.limits.person_distance_m,
-        false => scene.limits.obstacle_distance_m,
+    let choice = Choice {
+        name: Some(&args.object),
+        which: args.which,
+        towards: args.towards,
+        next_to: args.next_to.as_deref(),
     };
-    let gap_m = args.distance_m.unwrap_or(clearance_m + SPARE_M);
+    let object = choice.one(scene)?;
+    let gap_m = args
+        .distance_m
+        .unwrap_or(clearance_m(&object, scene) + SPARE_M);
     let start = scene.start_pose();
     let centre = object.position.truncate();
     let at_gap = |side| stand_off(scene, &object, side, |side| reach_m(&object, side, gap_m));
@@ -134,6 +117,7 @@ pub fn go_to(args: GoTo, scene: &Scene) -> Result<Pose, String> {
         }
         Relation::To => at_gap(start.position.truncate() - centre),
         Relation::Beside => at_gap((centre - start.position.truncate()).perp()),
+        Relation::Behind => behind(scene, &object, gap_m),
         Relation::Above => {
             let above =
                 |gap_m: f64| centre.extend(object.position.z + object.size_m.z / 2.0 + gap_m);
@@ -145,6 +129,14 @@ pub fn go_to(args: GoTo, scene: &Scene) -> Result<Pose, String> {
         }
     };
     Ok(goal.at(goal.position + args.offset.map(DVec3::from).unwrap_or_default()))
+}
+
+/// How near the gate lets the robot come.
+pub(super) fn clearance_m(object: &Object, scene: &Scene) -> f64 {
+    match object.is_person() {
+        true => scene.limits.person_distance_m,
+        false => scene.limits.obstacle_distance_m,
+    }
 }
 
 pub(super) fn check_distance(distance_m: Option<f64>) -> Result<(), String> {
@@ -169,6 +161,28 @@ pub(super) fn stand_off(
     first_side: DVec2,
     away_m: impl Fn(DVec2) -> f64,
 ) -> Pose {
+    let swings_deg = match scene.limits.body.flies() {
+        true => &SWINGS_DEG[..],
+        false => &GROUND_SWINGS_DEG[..],
+    };
+    first_free(scene, object, first_side, swings_deg, away_m)
+}
+
+/// On the far side, as seen from where the call began.
+pub(super) fn behind(scene: &Scene, object: &Object, gap_m: f64) -> Pose {
+    let far_side = (object.position - scene.began.pose.position).truncate();
+    first_free(scene, object, far_side, &BEHIND_SWINGS_DEG, |side| {
+        reach_m(object, side, gap_m)
+    })
+}
+
+fn first_free(
+    scene: &Scene,
+    object: &Object,
+    first_side: DVec2,
+    swings_deg: &[f64],
+    away_m: impl Fn(DVec2) -> f64,
+) -> Pose {
     let (first_side, z_m) = (
         first_side.normalize_or(DVec2::X),
         scene.start_pose().position.z,
@@ -176,10 +190,6 @@ pub(super) fn stand_off(
     let point_at = |swing_deg: &f64| {
         let side = DVec2::from_angle(swing_deg.to_radians()).rotate(first_side);
         (object.position.truncate() + side * away_m(side)).extend(z_m)
-    };
-    let swings_deg = match scene.limits.body.flies() {
-        true => &SWINGS_DEG[..],
-        false => &GROUND_SWINGS_DEG[..],
     };
     let free = swings_deg
         .iter()

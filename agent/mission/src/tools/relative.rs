@@ -1,6 +1,6 @@
 //! Moves and turns from where the robot is.
 
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 use leo_robot::{Motion, Pose};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,16 +13,51 @@ const LONGEST_TURN_DEG: f64 = 1080.0;
 const TURN_PART_DEG: f64 = 150.0;
 
 /// Move a distance from here without turning. Forward, back, left and right are the robot's own.
+/// plus and by_m add a second direction to the same straight leg.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Move {
-    direction: Direction,
-    distance_m: f64,
+    pub(super) direction: Direction,
+    pub(super) distance_m: f64,
+    pub(super) plus: Option<Direction>,
+    pub(super) by_m: Option<f64>,
 }
 
 pub fn shift(args: Move, scene: &Scene) -> Result<Motion, String> {
-    let (yaw_deg, climb_deg) = args.direction.angles_deg(scene.situation.pose.yaw_deg);
-    along(scene, yaw_deg, climb_deg, args.distance_m)
+    let angles_deg = |direction: Direction| direction.angles_deg(scene.situation.pose.yaw_deg);
+    let (yaw_deg, climb_deg) = angles_deg(args.direction);
+    let (plus, by_m) = match (args.plus, args.by_m) {
+        (None, None) => return along(scene, yaw_deg, climb_deg, args.distance_m),
+        (Some(plus), Some(by_m)) => (plus, by_m),
+        _ => return Err("Bad arguments: give both plus and by_m, or neither.".into()),
+    };
+    check_length("distance_m", args.distance_m)?;
+    check_length("by_m", by_m)?;
+    let (plus_yaw_deg, plus_climb_deg) = angles_deg(plus);
+    let sum =
+        offset(yaw_deg, climb_deg, args.distance_m) + offset(plus_yaw_deg, plus_climb_deg, by_m);
+    let here = scene.situation.pose;
+    // As with "up" alone, a climb counts from the ground, if that leaves a height to fly at.
+    if !scene.situation.airborne && sum.z > 0.0 && scene.ground_m() + sum.z >= scene.limits.floor_m
+    {
+        let ground = here.position.with_z(scene.ground_m());
+        return Ok(Motion::Route(vec![here.at(ground + sum)]));
+    }
+    leg(scene, sum)
+}
+
+pub(super) fn check_length(name: &str, length_m: f64) -> Result<(), String> {
+    match length_m > 0.0 {
+        true => Ok(()),
+        false => Err(format!(
+            "Bad arguments: {name} must be above 0. The direction gives the sign."
+        )),
+    }
+}
+
+fn offset(yaw_deg: f64, climb_deg: f64, distance_m: f64) -> DVec3 {
+    let slope = DVec2::from_angle(climb_deg.to_radians()) * distance_m;
+    (DVec2::from_angle(yaw_deg.to_radians()) * slope.x).extend(slope.y)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -72,19 +107,20 @@ pub(super) fn along(
     climb_deg: f64,
     distance_m: f64,
 ) -> Result<Motion, String> {
-    if distance_m <= 0.0 {
-        return Err(
-            "Bad arguments: distance_m must be above 0. The direction gives the sign.".into(),
-        );
-    }
-    let slope = DVec2::from_angle(climb_deg.to_radians()) * distance_m;
-    let offset = (DVec2::from_angle(yaw_deg.to_radians()) * slope.x).extend(slope.y);
+    check_length("distance_m", distance_m)?;
+    leg(scene, offset(yaw_deg, climb_deg, distance_m))
+}
+
+fn leg(scene: &Scene, offset: DVec3) -> Result<Motion, String> {
+    const ROUNDING_M: f64 = 1e-9;
+    let is_plumb = offset.truncate().length() <= ROUNDING_M * offset.z.abs();
     let here = scene.situation.pose;
     // "Up 5 m" counts from where the aircraft is, even on the ground. A level move needs height.
-    let start = match (scene.situation.airborne, climb_deg) {
-        (false, 90.0) => here.at_height(scene.ground_m()),
+    let start = match (scene.situation.airborne, offset.z) {
         (false, ..0.0) => return Err("The aircraft is on the ground, and cannot go down.".into()),
-        (false, _) | (true, 0.0) => scene.start_pose(),
+        (_, 0.0) => scene.start_pose(),
+        (false, _) if is_plumb => here.at_height(scene.ground_m()),
+        (false, _) => scene.start_pose(),
         (true, _) => here,
     };
     let goal = start.at(start.position + offset);
@@ -98,11 +134,22 @@ pub(super) fn along(
     ))
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Side {
+pub(super) enum Side {
+    #[default]
     Left,
     Right,
+}
+
+impl Side {
+    /// The sign of a turn this way.
+    pub fn sense(self) -> f64 {
+        match self {
+            Self::Left => 1.0,
+            Self::Right => -1.0,
+        }
+    }
 }
 
 /// Turn on the spot by an angle. Left is anticlockwise.
@@ -121,10 +168,7 @@ pub fn turn(args: Turn, scene: &Scene) -> Result<Motion, String> {
         ));
     }
     let parts = (args.degrees / TURN_PART_DEG).ceil();
-    let part_deg = match args.direction {
-        Side::Left => args.degrees / parts,
-        Side::Right => -args.degrees / parts,
-    };
+    let part_deg = args.direction.sense() * args.degrees / parts;
     let pose = scene.start_pose();
     let route = (1..=parts as u32).map(|part| Pose {
         yaw_deg: pose.yaw_deg + part_deg * f64::from(part),
@@ -142,6 +186,29 @@ pub struct Face {
 
 pub fn face(args: Face, scene: &Scene) -> Result<Motion, String> {
     Ok(facing(scene, args.direction.yaw_deg()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Scale {
+    Compass,
+    Yaw,
+}
+
+/// Turn on the spot to a heading in degrees: clockwise from north (compass), or a yaw.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FaceHeading {
+    degrees: f64,
+    reference: Scale,
+}
+
+pub fn face_heading(args: FaceHeading, scene: &Scene) -> Result<Motion, String> {
+    let yaw_deg = match args.reference {
+        Scale::Compass => Compass::North.yaw_deg() - args.degrees,
+        Scale::Yaw => args.degrees,
+    };
+    Ok(facing(scene, leo_robot::wrap_deg(yaw_deg)))
 }
 
 /// Turn on the spot to face the position x, y.

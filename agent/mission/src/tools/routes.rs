@@ -7,6 +7,7 @@ use leo_robot::Motion;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::relative::Side;
 use crate::Scene;
 
 const CIRCLE_SIDES: u32 = 24;
@@ -45,13 +46,14 @@ enum Shape {
     Circle,
 }
 
-/// Fly a level shape that starts forward, bends left and ends here. size_m is its side, or a
-/// circle's radius.
+/// Fly a level shape that starts forward, bends left unless side says right, and ends here.
+/// size_m is an edge, or a circle's radius.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FlyPattern {
     shape: Shape,
     size_m: f64,
+    side: Option<Side>,
 }
 
 pub fn fly_pattern(args: FlyPattern, scene: &Scene) -> Result<Motion, String> {
@@ -68,11 +70,12 @@ pub fn fly_pattern(args: FlyPattern, scene: &Scene) -> Result<Motion, String> {
             half_bend_rad,
         ),
     };
+    let sense = args.side.unwrap_or_default().sense();
     let start = scene.start_pose();
     let mut corner = start.position;
     let mut route: Vec<_> = (0..sides - 1)
         .map(|side| {
-            let bend_rad = first_bend_rad + TAU * f64::from(side) / f64::from(sides);
+            let bend_rad = sense * (first_bend_rad + TAU * f64::from(side) / f64::from(sides));
             corner +=
                 (DVec2::from_angle(start.yaw_deg.to_radians() + bend_rad) * side_m).extend(0.0);
             start.at(corner)

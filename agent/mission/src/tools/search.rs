@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use glam::{DVec2, DVec3};
-use leo_perception::{Seen, View, is_called};
+use leo_perception::{Memory, Object, Seen, View, is_called};
 use leo_robot::{Failure, Motion, Pose, Signal, Situation, routing};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::grasp::tenths;
 use super::road_map::{self, Road};
 use super::sight::{Entry, full_turn, report, require_word};
 use crate::{Context, Observation, ToolError};
@@ -129,16 +130,24 @@ pub async fn search_area(args: SearchArea, context: Context) -> Result<Observati
                 Ok(_) => {}
             }
         }
-        let caveat = format!(
-            ", of which {skipped} of {} points were out of bounds or blocked",
-            stops.len()
+        let mut extent = format!(
+            " The search reached {radius_m} m each way from x={:.1} y={:.1}.",
+            tenths(centre.x),
+            tenths(centre.y)
         );
-        Ok(format!(
-            "the area{}",
-            if skipped > 0 { &caveat } else { "" }
-        ))
+        if skipped > 0 {
+            let points = stops.len();
+            extent += &format!(" {skipped} of {points} points were out of bounds or blocked.");
+        }
+        Ok(Covered {
+            name: "the area".into(),
+            extent,
+        })
     };
-    until_seen(&context, &args.object, sweep).await
+    // Whoever names no area wants the thing, wherever it is.
+    let is_named = args.x.is_some() || args.y.is_some();
+    let is_inside = |at: DVec2| !is_named || (at - centre).abs().max_element() <= radius_m;
+    until_seen(&context, &args.object, is_inside, sweep).await
 }
 
 /// The centre, and then square rings around it, with a stop at least every two lanes.
@@ -243,9 +252,12 @@ pub async fn search_roads(args: SearchRoads, context: Context) -> Result<Observa
         } else {
             ""
         };
-        Ok(format!("the roads{caveat}"))
+        Ok(Covered {
+            name: format!("the roads{caveat}"),
+            extent: String::new(),
+        })
     };
-    until_seen(&context, &args.object, sweep).await
+    until_seen(&context, &args.object, |_| true, sweep).await
 }
 
 /// What stands on a road is flown over, as going around it would leave the road.
@@ -279,8 +291,8 @@ async fn turn_around(context: &Context) -> Result<(), ToolError> {
     context.perform(turn).await.map(drop)
 }
 
-/// A thing first shows at the picture's edge, where it is badly placed.
-async fn look_squarely(context: &Context, first: Seen) -> Result<Seen, ToolError> {
+/// Halts, turns to `position` and looks. `None` if the robot cannot turn where it is.
+async fn look_at(context: &Context, position: DVec3) -> Result<Option<View>, ToolError> {
     context.robot.signal(Signal::Pause);
     let halted = context
         .robot
@@ -288,36 +300,94 @@ async fn look_squarely(context: &Context, first: Seen) -> Result<Seen, ToolError
         .await
         .situation
         .filter(|at| at.airborne || !at.body.flies());
-    let Some((Situation { pose, .. }, position)) = halted.zip(first.position) else {
-        return Ok(first);
+    let Some(Situation { pose, .. }) = halted else {
+        return Ok(None);
     };
     let yaw_deg = (position - pose.position)
         .truncate()
         .to_angle()
         .to_degrees();
-    // Turning on the spot goes nowhere that the search was not approved for.
-    let turn = Motion::Route(vec![Pose { yaw_deg, ..pose }]);
-    context.approve(&[(context.situation()?, &turn)]);
-    match context.perform(turn).await {
-        Ok(_) => Ok(context
-            .look()
-            .await?
-            .seen
-            .into_iter()
-            .find(|seen| seen.id == first.id)
-            .unwrap_or(first)),
-        Err(ToolError::Motion(Failure::Refused(_))) => Ok(first),
+    match context
+        .perform(Motion::Route(vec![Pose { yaw_deg, ..pose }]))
+        .await
+    {
+        Ok(_) => context.look().await.map(Some),
+        Err(ToolError::Motion(Failure::Refused(_))) => Ok(None),
         Err(error) => Err(error),
     }
 }
 
-/// Runs `sweep`, which ends by naming what it covered, until `object` is seen and placed.
+/// A thing first shows at the picture's edge, where it is badly placed.
+async fn look_squarely(context: &Context, first: Seen) -> Result<Seen, ToolError> {
+    let Some(position) = first.position else {
+        return Ok(first);
+    };
+    // Turning on the spot goes nowhere that the search was not approved for.
+    context.robot.signal(Signal::Pause);
+    if let Some(halted) = context
+        .robot
+        .current_status()
+        .await
+        .situation
+        .filter(|at| at.airborne || !at.body.flies())
+    {
+        context.approve(&[(halted, &Motion::Route(vec![halted.pose]))]);
+    }
+    let seen = look_at(context, position).await?.map(|view| view.seen);
+    let again = seen.into_iter().flatten().find(|seen| seen.id == first.id);
+    Ok(again.unwrap_or(first))
+}
+
+/// What was seen and placed since leo started needs no search, unless a look shows it gone.
+async fn find_known(
+    context: &Context,
+    object: &str,
+    is_inside: impl Fn(DVec2) -> bool,
+) -> Result<Option<Observation>, ToolError> {
+    let eyes = context.eyes()?;
+    let mut known = eyes.memory().all_called(object);
+    known.retain(|o| o.last_seen.is_some() && !o.estimated && is_inside(o.position.truncate()));
+    let robot = context.situation()?.pose.position;
+    let Some(Object { id, position, .. }) = Memory::likeliest(known, robot) else {
+        return Ok(None);
+    };
+    let view = look_at(context, position).await?;
+    let is_in_view =
+        view.is_some_and(|view| view.seen.iter().any(|seen| seen.id.as_ref() == Some(&id)));
+    let caveat = if is_in_view {
+        ""
+    } else {
+        ", where it was last seen"
+    };
+    let still_known = eyes.memory().all_called(&id).pop();
+    Ok(still_known.map(|object| {
+        report(
+            eyes,
+            "Found",
+            "",
+            vec![Entry::from(&object).followed_by(caveat)],
+        )
+    }))
+}
+
+/// What a sweep has covered.
+struct Covered {
+    name: String,
+    /// Sentences that say more, each after a space.
+    extent: String,
+}
+
+/// Runs `sweep` until `object` is seen and placed.
 async fn until_seen(
     context: &Context,
     object: &str,
-    sweep: impl Future<Output = Result<String, ToolError>>,
+    is_inside: impl Fn(DVec2) -> bool,
+    sweep: impl Future<Output = Result<Covered, ToolError>>,
 ) -> Result<Observation, ToolError> {
     let eyes = context.eyes()?;
+    if let Some(found) = find_known(context, object, is_inside).await? {
+        return Ok(found);
+    }
     require_word(eyes, object).await?;
     // A sighting from beyond the depth camera's range is kept while the sweep looks for a better.
     let mut glimpse = None;
@@ -371,7 +441,10 @@ async fn until_seen(
         found = watch => Err(found?),
         covered = swept => Ok(covered?),
     };
-    let covered = match covered {
+    let Covered {
+        name: covered,
+        extent,
+    } = match covered {
         Ok(covered) => covered,
         Err(found) => {
             return Ok(report(
@@ -386,7 +459,7 @@ async fn until_seen(
         return Ok(format!("Dry run, nothing was sent: it would search {covered}.").into());
     }
     let Some((from, seen)) = glimpse else {
-        return Err(format!("Failed: searched {covered}, and saw no {object}. Search elsewhere, or tell the operator.").into());
+        return Err(format!("Failed: searched {covered} and saw no {object}.{extent}").into());
     };
     let observation = report(
         eyes,

@@ -48,6 +48,11 @@ impl Entry {
         });
         Self { text, data }
     }
+
+    pub fn followed_by(mut self, text: &str) -> Self {
+        self.text += text;
+        self
+    }
 }
 
 impl From<&Seen> for Entry {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Ears, Observation, ToolError, Voice};
+use crate::{Context, Ears, Observation, ToolError, Voice};
 
 /// Listen to someone near the robot until they pause.
 #[derive(Deserialize, JsonSchema)]
@@ -15,11 +15,19 @@ pub struct Listen {}
 
 /// What is heard goes to the planner as an observation and never to the operator's inbox, so a
 /// bystander can lift neither a stop nor a limit.
-pub async fn listen(_: Listen, ears: Arc<dyn Ears>) -> Result<Observation, ToolError> {
+pub async fn listen(
+    _: Listen,
+    context: Context,
+    ears: Arc<dyn Ears>,
+) -> Result<Observation, ToolError> {
     let heard = ears
         .listen()
         .await
         .map_err(|cause| format!("Failed: {cause}"))?;
+    if heard.is_some() {
+        let spot = context.situation().ok().map(|at| at.pose.position);
+        context.logbook.open().heard_at = spot;
+    }
     let text = match &heard {
         Some(words) => format!("Someone nearby said: {words:?}"),
         None => "Nobody spoke. Go nearer to a person to hear them.".into(),

@@ -3,7 +3,6 @@
 use glam::DVec3;
 
 use super::{Memory, Object, words};
-use crate::Bounds;
 
 /// The widest gap between things that are next to each other.
 const NEXT_TO_M: f64 = 3.0;
@@ -20,26 +19,45 @@ impl Memory {
         near: Option<&str>,
         robot: DVec3,
     ) -> Result<Object, String> {
-        let mut candidates = self.all_called(id_or_name, robot)?;
+        let known = |phrase: &str| match self.all_called(phrase) {
+            none if none.is_empty() => Err(format!(
+                "no {} is known. {}",
+                words::plain(phrase),
+                self.inventory(robot)
+            )),
+            found => Ok(found),
+        };
+        let mut candidates = known(id_or_name)?;
         if let Some(near) = near {
-            let anchors = self.all_called(near, robot)?;
-            let gap_m = |object: &Object| {
-                let others = anchors.iter().filter(|anchor| anchor.id != object.id);
-                others
-                    .map(|anchor| anchor.bounds().gap_m(object.bounds()))
-                    .fold(f64::INFINITY, f64::min)
-            };
-            let least_m = candidates.iter().map(gap_m).fold(f64::INFINITY, f64::min);
-            candidates.retain(|object| gap_m(object) <= NEXT_TO_M.min(least_m + SAME_GAP_M));
+            candidates = Self::next_to(candidates, &known(near)?, 0.0);
         }
-        let rank = |object: &Object| (object.estimated, object.position.distance(robot).to_bits());
-        candidates.into_iter().min_by_key(rank).ok_or_else(|| {
+        Self::likeliest(candidates, robot).ok_or_else(|| {
             let [wanted, near] = [id_or_name, near.unwrap_or_default()].map(words::plain);
             format!(
                 "no known {wanted} is within {NEXT_TO_M} m of {near}. {}",
                 self.inventory(robot)
             )
         })
+    }
+
+    /// The nearest, of those that depth has placed if there are any.
+    pub fn likeliest(objects: Vec<Object>, robot: DVec3) -> Option<Object> {
+        let rank = |object: &Object| (object.estimated, object.position.distance(robot).to_bits());
+        objects.into_iter().min_by_key(rank)
+    }
+
+    /// Those of `objects` that are closest to one of `anchors`, and all within `adjoining_m` of one.
+    pub fn next_to(mut objects: Vec<Object>, anchors: &[Object], adjoining_m: f64) -> Vec<Object> {
+        let gap_m = |object: &Object| {
+            let others = anchors.iter().filter(|anchor| anchor.id != object.id);
+            others
+                .map(|anchor| anchor.bounds().gap_m(object.bounds()))
+                .fold(f64::INFINITY, f64::min)
+        };
+        let least_m = objects.iter().map(gap_m).fold(f64::INFINITY, f64::min);
+        let widest_m = NEXT_TO_M.min(least_m + SAME_GAP_M).max(adjoining_m);
+        objects.retain(|object| gap_m(object) <= widest_m);
+        objects
     }
 
     /// Places, and then objects from the nearest on, such as `tv-1 (6.0, 0.0, 0.7)`. One of each
@@ -83,7 +101,8 @@ impl Memory {
         digest
     }
 
-    fn all_called(&self, phrase: &str, robot: DVec3) -> Result<Vec<Object>, String> {
+    /// By id, or else by a place's name, or else by kind.
+    pub fn all_called(&self, phrase: &str) -> Vec<Object> {
         let wanted = words::plain(phrase);
         let objects = |fits: &dyn Fn(&Object) -> bool| -> Vec<_> {
             self.objects
@@ -92,10 +111,8 @@ impl Memory {
                 .cloned()
                 .collect()
         };
-        let place = self.places.get(&wanted).map(|&position| Object {
-            is_place: true,
-            ..Object::new(wanted.clone(), wanted.clone(), Bounds::point(position), 0.0)
-        });
+        let place = self.places.get(&wanted);
+        let place = place.map(|&position| Object::place(&wanted, position));
         let unspaced = wanted.replace(' ', "");
         let readings = [
             objects(&|object| words::plain(&object.id).replace(' ', "") == unspaced),
@@ -104,7 +121,7 @@ impl Memory {
             objects(&|object| words::is_kind_of(&wanted, &object.name)),
         ];
         let found = readings.into_iter().find(|found| !found.is_empty());
-        found.ok_or_else(|| format!("no {wanted} is known. {}", self.inventory(robot)))
+        found.unwrap_or_default()
     }
 
     fn inventory(&self, robot: DVec3) -> String {

@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use glam::DVec3;
 pub use object::Object;
-pub use words::{is_called, is_person};
+pub use words::{is_called, is_person, plain};
 
 const MAX_OBJECTS: usize = 500;
 const MAX_PLACES: usize = 100;

@@ -69,6 +69,13 @@ impl Object {
         }
     }
 
+    pub fn place(name: &str, position: DVec3) -> Self {
+        Self {
+            is_place: true,
+            ..Self::new(name.into(), name.into(), Bounds::point(position), 0.0)
+        }
+    }
+
     pub fn bounds(&self) -> Bounds {
         Bounds::around(self.position, self.size_m)
     }

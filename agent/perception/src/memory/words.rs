@@ -39,7 +39,7 @@ const SYNONYMS: [&[&str]; 6] = [
 ];
 
 /// In lower case, with single spaces for punctuation and without a leading article.
-pub(super) fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     let lower = text.nfc().collect::<String>().to_lowercase();
     let words: Vec<_> = lower
         .split(|c: char| !c.is_alphanumeric())
