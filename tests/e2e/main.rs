@@ -18,3 +18,4 @@ mod seeing;
 mod station_link;
 mod station_page;
 mod support;
+mod tools;

@@ -44,13 +44,17 @@ impl Context {
     }
 
     pub(crate) fn scene_at(&self, situation: Situation) -> Scene<'_> {
-        Scene::new(
+        let status = self.status();
+        let mut scene = Scene::new(
             situation,
             &self.limits,
             self.eyes.as_ref(),
             self.robot.floor_map(),
             Arc::new(self.logbook.open().clone()),
-        )
+        );
+        let arm = status.telemetry.ground.arm.filter(|_| !status.dry_run);
+        scene.may_be_gripping = arm.is_none_or(|arm| arm.is_gripping());
+        scene
     }
 
     pub fn eyes(&self) -> Result<&Perception, String> {

@@ -20,6 +20,8 @@ pub struct Scene<'a> {
     pub memory: Option<Memory>,
     /// As it was when the call began.
     pub(crate) logbook: Arc<Logbook>,
+    /// False only when a reading shows a gripper to be empty.
+    pub(crate) may_be_gripping: bool,
     space: Space<'a>,
 }
 
@@ -38,6 +40,7 @@ impl<'a> Scene<'a> {
             limits,
             memory: eyes.map(Perception::memory),
             logbook,
+            may_be_gripping: true,
             space: Space::new(limits, situation.geo_origin, obstacles, map),
         }
     }

@@ -25,8 +25,8 @@ fn a_mistake_anywhere_is_named_with_its_line_before_anything_moves() {
     for (rest, complaints) in [
         ("task = '/uav_flie x=1'", &["line 4", "uav_flie"][..]),
         (
-            "tool = 'uav_fly'\nargs = { x = 1, y = 2 }",
-            &["line 4", "`z`"],
+            "tool = 'uav_fly'\nargs = { x = 1, z = 2 }",
+            &["line 4", "`y`"],
         ),
         (
             "tool = 'wait'\nargs = { seconds = nan }",

@@ -72,7 +72,9 @@ pub fn go_to(args: GoTo, scene: &Scene, hand: Option<&Hand>) -> Result<Pose, Str
         Relation::To if args.distance_m.is_some() => at_gap(from_object),
         Relation::To if object.is_place => start.at(object.position.with_z(0.0)),
         // What it carries would be put down on top of a small thing that is in the arm's reach.
-        Relation::To if hand.is_some_and(Hand::is_loaded) => at_gap(from_object),
+        Relation::To if scene.may_be_gripping && hand.is_some_and(Hand::is_loaded) => {
+            at_gap(from_object)
+        }
         Relation::To => for_grasp().unwrap_or_else(|| at_gap(from_object)),
         Relation::PickUp if arm.is_none() => return Err("This robot has no arm.".into()),
         Relation::PickUp => for_grasp().ok_or_else(|| {

@@ -71,6 +71,7 @@ impl Hand {
 
     pub async fn arm_grasp(self, args: Grasp, context: Context) -> Result<Observation, ToolError> {
         let wanted = args.object.as_deref();
+        let taken = self.load().clone();
         let load = self.held(&context).await?;
         let is_wanted = |load: &Load| {
             wanted.is_none_or(|name| {
@@ -95,13 +96,11 @@ impl Hand {
             (Action::Put, None) => {
                 // A stop may have come between letting go and folding.
                 self.fold_if_out(&context).await?;
-                Err("Failed: the gripper holds nothing.".to_owned().into())
+                let lost = taken.map(|load| format!(" The {} is not in it any more.", load.name));
+                let lost = lost.unwrap_or_default();
+                Err(format!("Failed: the gripper holds nothing.{lost}").into())
             }
         };
-        // A grasp that failed leaves nothing to carry.
-        if !context.status().dry_run && state(&context).is_ok_and(|state| !state.is_gripping()) {
-            *self.load() = None;
-        }
         result.map(Into::into)
     }
 
@@ -113,7 +112,7 @@ impl Hand {
         &self.arm
     }
 
-    /// As of the last grasp or put.
+    /// What it last took may have slipped out since.
     pub fn is_loaded(&self) -> bool {
         self.load().is_some()
     }
@@ -179,17 +178,30 @@ impl Hand {
             id: &load.id,
             context,
         };
-        let outcome = perform(context, &purpose, grasp.steps).await;
-        match outcome {
-            Ok(result) if context.status().dry_run => Ok(result),
-            Ok(_) => self.confirm(&load, context),
+        let advice = "Look again, and go_to it anew.";
+        let result = self.handle(context, &purpose, grasp.steps, advice).await?;
+        match context.status().dry_run {
+            true => Ok(result),
+            false => self.confirm(&load, context),
+        }
+    }
+
+    /// An arm that fails with nothing in it is folded, so that the base can move again.
+    async fn handle(
+        &self,
+        context: &Context,
+        purpose: &str,
+        steps: Vec<ArmStep>,
+        advice: &str,
+    ) -> Result<String, ToolError> {
+        match perform(context, purpose, steps).await {
             Err(error @ ToolError::Motion(Failure::Aborted(_)))
                 if state(context).is_ok_and(|state| !state.is_gripping()) =>
             {
                 self.withdraw(context).await;
-                Err(format!("{error} Nothing is held. Look again, and go_to it anew.").into())
+                Err(format!("{error} Nothing is held. {advice}").into())
             }
-            Err(error) => Err(error),
+            outcome => outcome,
         }
     }
 
@@ -261,7 +273,8 @@ impl Hand {
             )
         })?;
         let at = format!("x={:.1} y={:.1}", tenths(place.x), tenths(place.y));
-        let result = perform(context, &purpose, steps).await?;
+        let advice = "Look for where it fell.";
+        let result = self.handle(context, &purpose, steps, advice).await?;
         *self.load() = None;
         // It is known again once it has been seen standing.
         context.look().await.ok();
@@ -300,7 +313,7 @@ impl Hand {
             .map_err(|error| format!("Failed: the arm cannot be folded: {error}"))?)
     }
 
-    /// Folding back was part of the grasp that the operator approved.
+    /// Folding back was part of the grasp or the put that the operator approved.
     async fn withdraw(&self, context: &Context) {
         if let (Ok(steps), Ok(from)) = (self.way_to_rest(context).await, context.situation()) {
             let purpose = FOLD.into();

@@ -392,11 +392,8 @@ async fn until_seen(
     // A sighting from beyond the depth camera's range is kept while the sweep looks for a better.
     let mut glimpse = None;
     let mut examine = |view: View| {
-        let named = eyes
-            .memory()
-            .find(object, None, DVec3::ZERO)
-            .ok()
-            .map(|known| known.id);
+        let named = Memory::likeliest(eyes.memory().all_called(object), DVec3::ZERO);
+        let named = named.map(|known| known.id);
         let is_wanted =
             |seen: &&Seen| is_called(object, &seen.name) || (named.is_some() && seen.id == named);
         let found: Vec<_> = view.seen.iter().filter(is_wanted).collect();

@@ -11,35 +11,6 @@ const SAME_GAP_M: f64 = 0.3;
 const DIGEST_CHARS: usize = 400;
 
 impl Memory {
-    /// By id, by a place's name or by kind, and among equals the nearest to `robot`. With `near`,
-    /// the one that is closest to something of that id, name or kind.
-    pub fn find(
-        &self,
-        id_or_name: &str,
-        near: Option<&str>,
-        robot: DVec3,
-    ) -> Result<Object, String> {
-        let known = |phrase: &str| match self.all_called(phrase) {
-            none if none.is_empty() => Err(format!(
-                "no {} is known. {}",
-                words::plain(phrase),
-                self.inventory(robot)
-            )),
-            found => Ok(found),
-        };
-        let mut candidates = known(id_or_name)?;
-        if let Some(near) = near {
-            candidates = Self::next_to(candidates, &known(near)?, 0.0);
-        }
-        Self::likeliest(candidates, robot).ok_or_else(|| {
-            let [wanted, near] = [id_or_name, near.unwrap_or_default()].map(words::plain);
-            format!(
-                "no known {wanted} is within {NEXT_TO_M} m of {near}. {}",
-                self.inventory(robot)
-            )
-        })
-    }
-
     /// The nearest, of those that depth has placed if there are any.
     pub fn likeliest(objects: Vec<Object>, robot: DVec3) -> Option<Object> {
         let rank = |object: &Object| (object.estimated, object.position.distance(robot).to_bits());
@@ -122,12 +93,5 @@ impl Memory {
         ];
         let found = readings.into_iter().find(|found| !found.is_empty());
         found.unwrap_or_default()
-    }
-
-    fn inventory(&self, robot: DVec3) -> String {
-        match self.digest(robot).as_str() {
-            "" => "Nothing has been seen yet.".to_owned(),
-            digest => format!("Known: {digest}."),
-        }
     }
 }

@@ -1,10 +1,11 @@
 //! Objects keep their ids, get better with each view, move and go.
 
 use glam::DVec3;
+use leo_perception::Memory;
 use leo_render::Moment;
 use leo_sim::{Walk, World};
 
-use crate::rig::{Rig, hover, thing, world_of};
+use crate::rig::{Rig, find, hover, thing, world_of};
 
 const CHAIR: [f64; 3] = [0.5, 0.5, 0.9];
 const PERSON: [f64; 3] = [0.3, 0.5, 1.75];
@@ -37,9 +38,7 @@ fn surveys_from_several_places_give_each_object_once() {
                 memory.digest(DVec3::ZERO)
             );
             for truth in &world.objects {
-                let found = memory
-                    .find(truth.kind(), None, truth.position.into())
-                    .unwrap();
+                let found = find(&memory, truth.kind(), truth.position.into()).unwrap();
                 assert_near(found.position, truth.position, 0.25);
             }
             rig.look_around(x, y, z);
@@ -78,9 +77,7 @@ fn a_wandering_flight_with_a_sloppy_detector_and_a_lagging_pose_gives_each_objec
         rig.ids()
     );
     for truth in &world.objects {
-        let found = memory
-            .find(truth.kind(), None, truth.position.into())
-            .unwrap();
+        let found = find(&memory, truth.kind(), truth.position.into()).unwrap();
         assert_near(found.position, truth.position, 0.3);
     }
 }
@@ -93,10 +90,7 @@ fn neighbours_stay_apart() {
     rig.look_around(2.0, 3.0, 3.0);
     assert_eq!(rig.ids(), ["chair-1", "chair-2", "chair-3"]);
     for chair in row {
-        let found = rig
-            .perception
-            .memory()
-            .find("chair", None, chair.position.into());
+        let found = find(&rig.perception.memory(), "chair", chair.position.into());
         assert_near(found.unwrap().position, chair.position, 0.15);
     }
 }
@@ -254,7 +248,13 @@ fn objects_are_found_by_id_name_place_and_relation() {
         .unwrap();
     let memory = rig.perception.memory();
     let south = DVec3::new(0.0, -3.0, 2.0);
-    let find = |name, near| memory.find(name, near, south).map(|object| object.position);
+    let find = |name, near: Option<&str>| {
+        let mut named = memory.all_called(name);
+        if let Some(near) = near {
+            named = Memory::next_to(named, &memory.all_called(near), 0.0);
+        }
+        Memory::likeliest(named, south).map(|object| object.position)
+    };
     assert_near(find("People", None).unwrap(), [2.2, -5.6, 0.84], 0.3);
     assert_near(
         find("the person", Some("chairs")).unwrap(),
@@ -268,21 +268,22 @@ fn objects_are_found_by_id_name_place_and_relation() {
     );
     assert_near(find("Chair 1", None).unwrap(), [-1.0, 5.6, 0.45], 0.3);
     assert_eq!(find("television", None), find("tv-1", None));
-    assert_eq!(find("dock", None), Ok(DVec3::new(1.0, -4.0, 0.0)));
+    assert_eq!(find("dock", None), Some(DVec3::new(1.0, -4.0, 0.0)));
     for (name, near) in [
         ("piano", None),
         ("chair-9", None),
         ("tv", Some("bin")),
         ("tv", Some("tv")),
     ] {
-        let error = find(name, near).unwrap_err();
-        assert!(
-            error.contains("Known: dock (1.0, -4.0, 0.0), ") && error.contains("tv-1"),
-            "{error}"
-        );
+        assert_eq!(find(name, near), None, "{name} {near:?}");
     }
+    let digest = memory.digest(south);
+    assert!(
+        digest.starts_with("dock (1.0, -4.0, 0.0), ") && digest.contains("tv-1"),
+        "{digest}"
+    );
     rig.perception.forget("tv-1").unwrap();
-    assert!(rig.perception.memory().find("tv", None, south).is_err());
+    assert!(rig.perception.memory().all_called("tv").is_empty());
     assert!(rig.perception.name_place("?", south).is_err());
     assert!(rig.perception.name_place("nowhere", DVec3::NAN).is_err());
 }

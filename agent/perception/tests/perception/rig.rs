@@ -8,7 +8,7 @@ use std::{
 
 use glam::DVec3;
 use leo_camera::{Camera, CameraError, Frame};
-use leo_perception::{Bounds, Detect, Detection, Object, Perception, View};
+use leo_perception::{Bounds, Detect, Detection, Memory, Object, Perception, View};
 use leo_render::{DEFAULT_WIDTH_PX, MOUNT, Moment, Renderer, VisibleBox};
 use leo_robot::{Fix, GeoOrigin, Pose, RobotTime, Telemetry};
 use leo_sim::World;
@@ -194,10 +194,7 @@ impl Rig {
     }
 
     pub fn object(&self, name: &str) -> Object {
-        self.perception
-            .memory()
-            .find(name, None, DVec3::ZERO)
-            .unwrap()
+        find(&self.perception.memory(), name, DVec3::ZERO).unwrap()
     }
 
     /// From a point to the nearest obstacle.
@@ -213,4 +210,8 @@ impl Rig {
         drop(self.frames);
         self.perception.close(Duration::from_secs(60));
     }
+}
+
+pub fn find(memory: &Memory, name: &str, near: DVec3) -> Option<Object> {
+    Memory::likeliest(memory.all_called(name), near)
 }

@@ -6,6 +6,7 @@ use leo_robot::{Failure, Motion, Pose};
 
 use super::{Called, Task};
 use crate::logbook::CutShort;
+use crate::operator::Request;
 use crate::tools::FINISH_MOVE;
 use crate::{Context, Scene, ToolError};
 
@@ -27,7 +28,11 @@ impl Task<'_> {
                 ..attempt
             }));
         }
-        Err(context.suggest_detour(error, &motion).await)
+        // A direct call's task ends here, and its unfinished move with it.
+        Err(match self.request {
+            Request::Plan { .. } => context.suggest_detour(error, &motion).await,
+            _ => error,
+        })
     }
 
     /// `goes_on` is for the rest of a move that was cut short, which keeps that move's beginning.
