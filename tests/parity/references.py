@@ -16,6 +16,7 @@ from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers import logging as transformers_logging
 
+import adapters
 import gguf_export
 import qwen
 import samples
@@ -23,6 +24,7 @@ from hub_peer import tiny_folder
 
 # The lengths of one sequence at which logits are compared.
 CHECKPOINTS = [40, 41, 42, 43, 170, 200, 2046, 2047, 2048, 2049, 2050, 2051, 2090]
+ADAPTED_TOKENS = 200
 
 
 def flight_log(tokenizer: Any) -> list[int]:
@@ -36,14 +38,21 @@ def flight_log(tokenizer: Any) -> list[int]:
 
 def save_logits(model: Any, tokens: list[int], path: Path) -> None:
     """One pass with no cache, so that the reference has no state to get wrong."""
-    positions = torch.tensor(CHECKPOINTS) - 1
+    checkpoints = torch.tensor([end for end in CHECKPOINTS if end <= len(tokens)])
+    positions = checkpoints - 1
     output = model(torch.tensor([tokens]), use_cache=False, logits_to_keep=positions)
     tensors = {
         "tokens": torch.tensor(tokens),
-        "checkpoints": torch.tensor(CHECKPOINTS),
+        "checkpoints": checkpoints,
         "logits": output.logits[0].contiguous(),
     }
     save_file(tensors, path.with_suffix(".logits"))
+
+
+def save_adapted(model: Any, tokens: list[int], path: Path) -> None:
+    adapted = adapters.attach(model, path.with_name(f"{model.config.model_type}-lora"))
+    save_logits(adapted, tokens[:ADAPTED_TOKENS], path.with_name(f"{path.stem}-lora"))
+    adapted.unload()
 
 
 def save_quantized(peers: Path, source: Path, kind: str, tokens: list[int]) -> None:
@@ -55,6 +64,7 @@ def save_quantized(peers: Path, source: Path, kind: str, tokens: list[int]) -> N
         target.parent, gguf_file=target.name, dtype=torch.float32
     )
     save_logits(model, tokens, target)
+    save_adapted(model, tokens, target)
 
 
 def save_texts(tokenizer: Any, encode: Callable[[str], list[int]], path: Path) -> None:
@@ -80,6 +90,7 @@ def smollm(peers: Path, output: Path) -> None:
     tokens = flight_log(tokenizer)
     save_texts(tokenizer, tokenizer.encode, output / "smollm.json")
     save_logits(model, tokens, output / "smollm")
+    save_adapted(model, tokens, output / "smollm")
     gguf_export.export(model, tokenizer, output / "smollm.gguf")
     save_quantized(peers, output / "smollm.gguf", "q8_0", tokens)
     (output / "smollm.gguf").unlink()
@@ -100,6 +111,7 @@ def qwen3(peers: Path, output: Path) -> None:
     model.save_pretrained(output / "qwen3")
     tokenizer.save_pretrained(output / "qwen3")
     save_logits(model, tokens, output / "qwen3")
+    save_adapted(model, tokens, output / "qwen3")
     gguf_export.export(model, tokenizer, output / "qwen3.gguf")
     for kind in ("q8_0", "q4_k_m"):
         save_quantized(peers, output / "qwen3.gguf", kind, tokens)

@@ -1,7 +1,7 @@
 //! A decoder's dimensions, each within a stated limit.
 
 use crate::error::{Context, Result, bail};
-use crate::weights::Gguf;
+use crate::weights::{Gguf, Part};
 
 const MAX_LAYERS: usize = 256;
 const MAX_HEADS: usize = 256;
@@ -42,6 +42,18 @@ pub(super) struct Config {
 }
 
 impl Config {
+    /// The rows and columns of a layer's matrix.
+    pub fn dims(&self, part: Part) -> [usize; 2] {
+        let (width, hidden) = (self.width, self.feed_forward_width);
+        match part {
+            Part::Query => [self.heads * self.head_dim, width],
+            Part::Key | Part::Value => [self.kv_heads * self.head_dim, width],
+            Part::AttentionOutput => [width, self.heads * self.head_dim],
+            Part::Gate | Part::Up => [hidden, width],
+            Part::Down => [width, hidden],
+        }
+    }
+
     pub fn read(gguf: &Gguf) -> Result<Self> {
         let family = gguf.text("general.architecture")?;
         let architecture = Architecture::named(family)?;

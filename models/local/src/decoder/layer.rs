@@ -8,7 +8,7 @@ use super::cache::Cache;
 use super::config::{Architecture, Config};
 use super::linear::Linear;
 use super::positions::Positions;
-use crate::weights::Gguf;
+use crate::weights::{Gguf, Update};
 
 pub(super) struct Layer {
     attention_norm: Tensor,
@@ -58,6 +58,19 @@ impl Layer {
             keys: Cache::default(),
             values: Cache::default(),
         })
+    }
+
+    /// In the order of `Part::ALL`.
+    pub fn adapt(&mut self, updates: [Option<Update>; 7]) {
+        [
+            self.query.update,
+            self.key.update,
+            self.value.update,
+            self.attention_output.update,
+            self.gate.update,
+            self.up.update,
+            self.down.update,
+        ] = updates;
     }
 
     /// From `(tokens, width)` to the same.

@@ -5,7 +5,7 @@ use candle_core::{Device, Module, Tensor};
 use rayon::prelude::*;
 
 use crate::error::Result;
-use crate::weights::Gguf;
+use crate::weights::{Gguf, Update};
 
 /// candle's fast kernels need whole tiles of rows.
 const TILE_ROWS: usize = 32;
@@ -17,6 +17,7 @@ const MIN_TOKENS_TO_EXPAND: usize = 12;
 pub(super) struct Linear {
     bands: Vec<QMatMul>,
     band_rows: usize,
+    pub update: Option<Update>,
 }
 
 impl Linear {
@@ -35,13 +36,18 @@ impl Linear {
         Ok(Self {
             bands: bands.collect::<Result<_>>()?,
             band_rows,
+            update: None,
         })
     }
 
     /// From `(tokens, columns)` to `(tokens, rows)`.
     pub fn forward(&self, input: &Tensor) -> candle_core::Result<Tensor> {
         let parts = self.bands.par_iter().map(|band| multiply(band, input));
-        Tensor::cat(&parts.collect::<candle_core::Result<Vec<_>>>()?, 1)
+        let product = Tensor::cat(&parts.collect::<candle_core::Result<Vec<_>>>()?, 1)?;
+        match &self.update {
+            Some(Update { a, b }) => product + input.matmul(&a.t()?)?.matmul(&b.t()?)?,
+            None => Ok(product),
+        }
     }
 
     /// Embeds tokens, which must be rows of the matrix. Only those rows are dequantized.

@@ -1,5 +1,6 @@
 //! The Qwen3 and Llama decoder, with a cache that rolls back to any prefix.
 
+mod adapter;
 mod cache;
 mod config;
 mod layer;
@@ -16,7 +17,7 @@ use linear::Linear;
 use positions::{Positions, rotary_frequencies};
 
 use crate::error::{Result, bail};
-use crate::weights::Gguf;
+use crate::weights::{Gguf, Lora};
 
 /// Long input is read in batches of this size, which bounds the memory that attention takes.
 const BATCH_TOKENS: usize = 128;
@@ -59,6 +60,17 @@ impl Decoder {
             tokens: Vec::new(),
             config,
         })
+    }
+
+    /// Runs with this adapter from now on, in place of any other, and forgets all tokens.
+    /// If the adapter does not fit, nothing changes.
+    pub fn adapt(&mut self, lora: &Lora) -> Result<()> {
+        let updates = adapter::fit(lora, &self.config, &self.device)?;
+        for (layer, updates) in self.layers.iter_mut().zip(updates) {
+            layer.adapt(updates);
+        }
+        self.tokens.clear();
+        Ok(())
     }
 
     pub fn context_tokens(&self) -> usize {

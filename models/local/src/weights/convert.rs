@@ -146,7 +146,7 @@ fn gguf_name(source_name: &str) -> Option<String> {
 }
 
 /// transformers rotates a head's two halves against each other, and a Llama GGUF its neighbours.
-fn interleave_halves(matrix: &Tensor, heads: u32) -> Result<Tensor> {
+pub(crate) fn interleave_halves(matrix: &Tensor, heads: u32) -> Result<Tensor> {
     let (rows, columns) = matrix.dims2()?;
     let heads = heads as usize;
     if rows % (2 * heads) != 0 {

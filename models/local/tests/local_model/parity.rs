@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use candle_core::Device;
-use leo_local::{Decoder, LocalOptions, LocalPlanner, Model, Precision};
+use leo_local::{Decoder, LocalOptions, LocalPlanner, Lora, Model, Precision};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -49,23 +49,29 @@ fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
 
 /// Checkpoints one apart are decoding, and the others are prefill. Before some, the decoder runs
 /// on into tokens that the reference never saw, and is rolled back to before where it stood.
-fn worst_error(model: &str, precision: Precision, logits: &str) -> f32 {
+fn worst_error_of(decoder: &mut Decoder, logits: &str) -> f32 {
     let expected = candle_core::safetensors::load(reference(logits), &Device::Cpu).unwrap();
     let integers = |name: &str| expected[name].to_vec1::<i64>().unwrap().into_iter();
     let tokens: Vec<u32> = integers("tokens").map(|token| token as u32).collect();
     let rows = expected["logits"].to_vec2::<f32>().unwrap();
-    let mut decoder = load(model, precision).decoder;
     let mut worst = 0.0f32;
     for (end, expected) in integers("checkpoints").map(|end| end as usize).zip(rows) {
         if [200, 2050, 2090].contains(&end) {
             let length = decoder.tokens().len();
-            read(&mut decoder, &[777; 20]);
-            read(&mut decoder, &[888]);
+            read(decoder, &[777; 20]);
+            read(decoder, &[888]);
             decoder.roll_back(length - 2);
         }
         let unread = &tokens[decoder.tokens().len()..end];
-        worst = worst.max(relative_error(&read(&mut decoder, unread), &expected));
+        worst = worst.max(relative_error(&read(decoder, unread), &expected));
     }
+    assert_eq!(decoder.tokens(), tokens);
+    worst
+}
+
+fn worst_error(model: &str, precision: Precision, logits: &str) -> f32 {
+    let mut decoder = load(model, precision).decoder;
+    let worst = worst_error_of(&mut decoder, logits);
     assert!(decoder.tokens().len() > 2048);
     println!("{model} against {logits}: worst relative error {worst:.1e}");
     worst
@@ -97,6 +103,47 @@ fn qwen3_logits_match() {
 fn one_missing_norm_would_show() {
     let error = worst_error("qwen3-broken.gguf", Precision::F32, "qwen3.logits");
     assert!(error > 2.0 * QUANTIZED_TOLERANCE);
+}
+
+#[test]
+#[ignore = "needs PEFT: run tests/parity/run"]
+fn adapters_match_peft() {
+    for (model, adapter, logits, tolerance) in [
+        ("smollm", "llama", "smollm", F32_TOLERANCE),
+        (
+            "smollm-q8_0.gguf",
+            "llama",
+            "smollm-q8_0",
+            QUANTIZED_TOLERANCE,
+        ),
+        ("qwen3", "qwen3", "qwen3", F32_TOLERANCE),
+        (
+            "qwen3-q8_0.gguf",
+            "qwen3",
+            "qwen3-q8_0",
+            QUANTIZED_TOLERANCE,
+        ),
+        (
+            "qwen3-q4_k_m.gguf",
+            "qwen3",
+            "qwen3-q4_k_m",
+            QUANTIZED_TOLERANCE,
+        ),
+    ] {
+        let file = |name| std::fs::read(reference(&format!("{adapter}-lora/{name}"))).unwrap();
+        let (config, weights) = (
+            file("adapter_config.json"),
+            file("adapter_model.safetensors"),
+        );
+        let lora = Lora::from_bytes(&config, &weights).unwrap();
+        let logits = format!("{logits}-lora.logits");
+        let mut decoder = load(model, Precision::F32).decoder;
+        let without = worst_error_of(&mut decoder, &logits);
+        decoder.adapt(&lora).unwrap();
+        let with = worst_error_of(&mut decoder, &logits);
+        println!("{model} against {logits}: {with:.1e} with the adapter, {without:.1e} without");
+        assert!(with < tolerance && without > 2.0 * QUANTIZED_TOLERANCE);
+    }
 }
 
 #[derive(Deserialize)]
