@@ -1,21 +1,17 @@
 //! The convolution that every detector uses, with its batch norm folded in.
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
+use leo_conv::{Activation, Geometry, Shortcut};
 
+use crate::engine::Engine;
 use crate::error::{Result, bail};
+use crate::map::Map;
 use crate::weights::Scope;
 
 const MAX_KERNEL_PX: usize = 7;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Activation {
-    None,
-    Relu,
-    Silu,
-}
-
 /// A square kernel, padded by half its size.
-pub(crate) struct Conv {
+pub(crate) struct ConvWeights {
     /// `[out, in, k, k]`
     pub weight: Tensor,
     /// `[out]`
@@ -24,7 +20,13 @@ pub(crate) struct Conv {
     pub activation: Activation,
 }
 
-impl Conv {
+/// A convolution that is ready to run.
+pub(crate) enum Conv {
+    Kernels(leo_conv::Conv),
+    Candle(ConvWeights),
+}
+
+impl ConvWeights {
     /// Reads a `Conv2d`. It has a stride of one and no activation until the caller sets them.
     pub fn load(scope: &Scope) -> Result<Self> {
         let weight = scope.tensor("weight")?;
@@ -68,42 +70,60 @@ impl Conv {
         self.weight.dims()[2]
     }
 
-    pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        let output = input
+    pub fn prepare(self, engine: &Engine) -> Result<Conv> {
+        Ok(match engine {
+            Engine::Kernels(_) => {
+                let geometry = Geometry {
+                    inputs: self.inputs(),
+                    outputs: self.outputs(),
+                    kernel: self.kernel_px(),
+                    stride: self.stride,
+                };
+                let (weight, bias) = (self.weight.flatten_all()?.to_vec1()?, self.bias.to_vec1()?);
+                Conv::Kernels(leo_conv::Conv::new(
+                    geometry,
+                    &weight,
+                    &bias,
+                    self.activation,
+                ))
+            }
+            Engine::Candle { dtype, .. } => Conv::Candle(Self {
+                weight: self.weight.to_dtype(*dtype)?,
+                bias: self.bias.to_dtype(*dtype)?,
+                ..self
+            }),
+        })
+    }
+
+    fn forward(&self, input: &Map, shortcut: Shortcut<&Map>) -> Result<Tensor> {
+        let dtype = self.weight.dtype();
+        let sums = (input.tensor(dtype)?)
             .conv2d(&self.weight, self.kernel_px() / 2, self.stride, 1, 1)?
             .broadcast_add(&self.bias.reshape((1, self.outputs(), 1, 1))?)?;
-        Ok(match self.activation {
-            Activation::None => output,
-            Activation::Relu => output.relu()?,
-            Activation::Silu => output.silu()?,
+        let activate = |sums: Tensor| match self.activation {
+            Activation::None => Ok(sums),
+            Activation::Relu => sums.relu(),
+            Activation::Silu => sums.silu(),
+        };
+        Ok(match shortcut {
+            Shortcut::None => activate(sums)?,
+            Shortcut::BeforeActivation(map) => activate((sums + map.tensor(dtype)?)?)?,
+            Shortcut::AfterActivation(map) => (activate(sums)? + map.tensor(dtype)?)?,
         })
     }
 }
 
-/// Pads by half the window. Repeating the edge gives the same maxima as padding with −∞.
-pub(crate) fn max_pool(input: &Tensor, window_px: usize, stride: usize) -> Result<Tensor> {
-    let margin = window_px / 2;
-    let padded = (input.pad_with_same(2, margin, margin)?).pad_with_same(3, margin, margin)?;
-    Ok(padded.max_pool2d_with_stride(window_px, stride)?)
-}
-
-/// `[1, 3, height, width]`, from 0 to 1.
-pub(crate) fn planes(image: &image::RgbImage, device: &Device) -> Result<Tensor> {
-    let channel = |index: usize| {
-        image
-            .pixels()
-            .map(move |pixel| f32::from(pixel[index]) / 255.0)
-    };
-    let values: Vec<f32> = (0..3).flat_map(channel).collect();
-    let shape = (1, 3, image.height() as usize, image.width() as usize);
-    Ok(Tensor::from_vec(values, shape, device)?)
-}
-
-/// Brings an output to the host. A NaN compares as "nothing there", so it must be an error.
-pub(crate) fn finite_values(output: &Tensor) -> Result<Vec<f32>> {
-    let values = output.flatten_all()?.to_vec1::<f32>()?;
-    if !values.iter().all(|value| value.is_finite()) {
-        bail!("the network's output is not finite, so its weights are damaged");
+impl Conv {
+    pub fn forward(&self, input: &Map) -> Result<Map> {
+        self.forward_with(input, Shortcut::None)
     }
-    Ok(values)
+
+    pub fn forward_with(&self, input: &Map, shortcut: Shortcut<&Map>) -> Result<Map> {
+        Ok(match self {
+            Self::Kernels(conv) => {
+                Map::Planes(conv.forward(input.planes(), shortcut.map(Map::planes)))
+            }
+            Self::Candle(conv) => Map::Tensor(conv.forward(input, shortcut)?),
+        })
+    }
 }

@@ -3,14 +3,14 @@
 use std::num::NonZero;
 use std::path::Path;
 
-use candle_core::Device;
 use image::RgbImage;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::detr::Detr;
+use crate::engine::Engine;
 use crate::error::{Reason, Result};
 use crate::yolo::Yolo;
-use crate::{CUDA, DetectError, DetectOptions, Detection, MAX_CLASSES, WordEmbedder};
+use crate::{Backend, DetectError, DetectOptions, Detection, MAX_CLASSES, WordEmbedder};
 
 /// Control must get a core whenever it wants one.
 const NICENESS: i32 = 5;
@@ -27,19 +27,28 @@ pub struct Detector {
 }
 
 enum Model {
-    Yolo(Yolo),
+    Yolo(Box<Yolo>),
     Detr(Box<Detr>),
 }
 
 impl Detector {
     /// Loads an Ultralytics `.pt`, a YOLOv8 `.safetensors`, or a DETR folder or its weights file.
     pub fn load(path: &Path, options: DetectOptions) -> Result<Self, DetectError> {
+        Self::load_on(Backend::default(), path, options)
+    }
+
+    /// As [`Self::load`], for comparing one backend with another.
+    pub fn load_on(
+        backend: Backend,
+        path: &Path,
+        options: DetectOptions,
+    ) -> Result<Self, DetectError> {
         options.validate()?;
         let failed = |reason: Reason| reason.loading(path);
         let stem = path.file_stem().unwrap_or(path.as_os_str());
         let mut detector = Self {
             name: stem.display().to_string(),
-            model: Model::load(path).map_err(failed)?,
+            model: Model::load(path, backend).map_err(failed)?,
             threads: thread_pool(options.threads).map_err(failed)?,
             options,
             reported: Vec::new(),
@@ -109,9 +118,7 @@ impl Detector {
 
     /// Finds the objects in an image, most confident first. Blocks until it is done.
     pub fn detect(&mut self, image: &RgbImage) -> Result<Vec<Detection>, DetectError> {
-        if image.width() == 0 || image.height() == 0 {
-            return Err(DetectError::Invalid("the image has no pixels".into()));
-        }
+        expect_pixels(image)?;
         let is_reported = |class: usize| matches!(self.reported.get(class), Some(Some(_)));
         let candidates = self.threads.install(|| match &self.model {
             Model::Yolo(yolo) => yolo.detect(image, &self.options, is_reported),
@@ -133,24 +140,34 @@ impl Detector {
             });
         Ok(detections.take(self.options.max_detections).collect())
     }
+
+    /// For benchmarks: fits the image and runs every layer of the network, but reads no boxes.
+    /// [`Self::detect`] skips YOLO's box layers at a scale where it sees nothing.
+    pub fn run_network(&mut self, image: &RgbImage) -> Result<(), DetectError> {
+        expect_pixels(image)?;
+        let run = || match &self.model {
+            Model::Yolo(yolo) => yolo.run_network(image, &self.options),
+            Model::Detr(detr) => detr.scores_and_boxes(image, &self.options).map(drop),
+        };
+        (self.threads.install(run)).map_err(|reason| DetectError::Inference(reason.0))
+    }
+}
+
+fn expect_pixels(image: &RgbImage) -> Result<(), DetectError> {
+    match image.is_empty() {
+        true => Err(DetectError::Invalid("the image has no pixels".into())),
+        false => Ok(()),
+    }
 }
 
 impl Model {
-    fn load(path: &Path) -> Result<Self> {
-        let device = match CUDA {
-            true => Device::new_cuda(0).map_err(|error| {
-                Reason(format!(
-                    "this build needs an NVIDIA GPU: {}",
-                    Reason::from(error).0
-                ))
-            })?,
-            false => Device::Cpu,
-        };
-        let detr = |folder| Ok(Self::Detr(Box::new(Detr::load(folder, &device)?)));
+    fn load(path: &Path, backend: Backend) -> Result<Self> {
+        let engine = Engine::start(backend)?;
+        let detr = |folder| Ok(Self::Detr(Box::new(Detr::load(folder, &engine)?)));
         match path.parent() {
             _ if path.is_dir() => detr(path),
             Some(folder) if path.ends_with("model.safetensors") => detr(folder),
-            _ => Yolo::load(path, &device).map(Self::Yolo),
+            _ => Ok(Self::Yolo(Box::new(Yolo::load(path, &engine)?))),
         }
     }
 

@@ -43,11 +43,20 @@ impl Reason {
     }
 }
 
+/// From CUDA's driver, and from cuBLAS and cuDNN. candle passes them on without a type of their own.
+const GPU_MEMORY_ERRORS: [&str; 2] = ["CUDA_ERROR_OUT_OF_MEMORY", "_STATUS_ALLOC_FAILED"];
+
 impl<E: std::error::Error> From<E> for Reason {
     fn from(error: E) -> Self {
         // candle appends a backtrace.
         let text = error.to_string();
-        Self(text.lines().next().unwrap_or_default().to_owned())
+        let cause = text.lines().next().unwrap_or_default();
+        Self(
+            match GPU_MEMORY_ERRORS.iter().any(|code| cause.contains(code)) {
+                true => format!("the GPU is out of memory; use a smaller model or input ({cause})"),
+                false => cause.to_owned(),
+            },
+        )
     }
 }
 

@@ -1,4 +1,4 @@
-//! Object detectors in candle: YOLOv8, YOLO-World v2 and DETR.
+//! Object detectors: YOLOv8, YOLO-World v2 and DETR.
 //!
 //! This crate reads files and never downloads. [`catalogue`] says where the known weights are.
 
@@ -7,7 +7,9 @@ pub mod catalogue;
 mod conv;
 mod detector;
 mod detr;
+mod engine;
 mod error;
+mod map;
 mod options;
 mod photo;
 mod weights;
@@ -16,7 +18,9 @@ mod yolo;
 
 pub use annotate::annotate;
 pub use detector::Detector;
+pub use engine::{Backend, Precision};
 pub use error::DetectError;
+pub use leo_conv::instruction_set;
 pub use options::DetectOptions;
 pub use photo::open_photo;
 pub use words::WordEmbedder;

@@ -11,8 +11,8 @@ use sha2::{Digest, Sha256};
 use tokenizers::Tokenizer;
 
 use crate::DetectError;
-use crate::conv::finite_values;
 use crate::error::{Reason, Result, bail};
+use crate::map::finite_values;
 use crate::weights::{Weights, read_state_dict};
 
 pub(crate) const EMBEDDING_SIZE: usize = 512;

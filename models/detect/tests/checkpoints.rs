@@ -5,16 +5,25 @@ mod support;
 use std::fs;
 
 use image::RgbImage;
-use leo_detect::{DetectError, DetectOptions, Detector};
+use leo_detect::{Backend, DetectError, DetectOptions, Detector, Precision};
 use support::*;
 
+const EMULATED_GPU: Backend = Backend::EmulatedCuda(Precision::F16);
+
 fn load(edit: impl FnOnce(&mut Checkpoint, &mut Vec<Pickled>)) -> Result<Detector, DetectError> {
+    load_on(Backend::default(), edit)
+}
+
+fn load_on(
+    backend: Backend,
+    edit: impl FnOnce(&mut Checkpoint, &mut Vec<Pickled>),
+) -> Result<Detector, DetectError> {
     let file = tempfile::NamedTempFile::new().unwrap();
     let mut checkpoint = Checkpoint::default();
     let mut layers = checkpoint.colour_spotter();
     edit(&mut checkpoint, &mut layers);
     checkpoint.save(file.path(), &layers, &[]);
-    Detector::load(file.path(), DetectOptions::default())
+    Detector::load_on(backend, file.path(), DetectOptions::default())
 }
 
 #[track_caller]
@@ -48,6 +57,26 @@ fn boxes_are_in_the_pixels_of_the_picture_on_any_thread() {
             ("blue ball".into(), BLUE_BOX_PX)
         ]
     );
+}
+
+#[test]
+fn the_gpu_code_finds_the_same_boxes() {
+    let [mut cpu, mut gpu] =
+        [Backend::Cpu, EMULATED_GPU].map(|backend| load_on(backend, |_, _| {}).unwrap());
+    for detector in [&mut cpu, &mut gpu] {
+        detector.run_network(&two_balls()).unwrap();
+        assert!(detector.run_network(&RgbImage::new(5, 0)).is_err());
+    }
+    assert_eq!(found(&mut gpu).len(), 2);
+    assert_eq!(found(&mut gpu), found(&mut cpu));
+}
+
+#[test]
+#[cfg(not(feature = "cuda"))]
+fn a_missing_gpu_is_an_error_and_not_a_slow_detector() {
+    let loaded = load_on(Backend::Cuda(Precision::F32), |_, _| {});
+    let message = loaded.err().expect("it loaded").to_string();
+    assert!(message.contains("needs an NVIDIA GPU"), "{message}");
 }
 
 #[test]
@@ -150,12 +179,23 @@ fn a_network_that_cannot_run_is_refused_on_loading() {
     assert_refused("takes 3 channels but is given 24", |_, layers| {
         layers[1] = widen.clone()
     });
+    assert_refused("cannot split 3 channels", |checkpoint, layers| {
+        let split = [("cv1", checkpoint.pass_on(1, -1))];
+        layers[1] = module("C2f", &split, &[("f", int(-1))]);
+    });
     assert_refused("memory", |_, layers| layers[..3].fill(widen.clone()));
 }
 
 #[test]
 fn weights_that_are_not_numbers_give_an_error_and_not_an_empty_scene() {
-    let mut detector = load(|checkpoint, _| checkpoint.storages[0][0] = f32::NAN).unwrap();
-    let error = detector.detect(&two_balls()).unwrap_err();
-    assert!(error.to_string().contains("not finite"), "{error}");
+    // In the first layer, in the boxes' bias, and in one class's bias.
+    for (storage, index) in [(0, 0), (11, 0), (17, 1)] {
+        for backend in [Backend::Cpu, EMULATED_GPU] {
+            let damaged = load_on(backend, |checkpoint, _| {
+                checkpoint.storages[storage][index] = f32::NAN
+            });
+            let error = damaged.unwrap().detect(&two_balls()).unwrap_err();
+            assert!(error.to_string().contains("not finite"), "{error}");
+        }
+    }
 }

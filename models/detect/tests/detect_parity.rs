@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use leo_detect::{DetectError, DetectOptions, Detection, Detector, WordEmbedder, open_photo};
+use leo_detect::{
+    Backend, DetectError, DetectOptions, Detection, Detector, Precision, WordEmbedder, open_photo,
+};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -38,6 +40,11 @@ const RESAMPLING: Gap = Gap {
     confidence: 0.02,
     box_px: 3.0,
 };
+/// For YOLO in f16, which has 11 bits where f32 has 24.
+const HALF_PRECISION: Gap = Gap {
+    confidence: 0.005,
+    box_px: 0.5,
+};
 
 fn reference(name: &str) -> PathBuf {
     let folder = env::var_os("LEO_VISION_REFERENCES").expect("run this through tests/vision/run");
@@ -63,13 +70,15 @@ impl Gap {
 }
 
 /// Pairs each expected detection with the nearest of ours, since near ties may swap places.
-fn agrees(case: &Case, embedder: &WordEmbedder) -> bool {
+fn agrees(case: &Case, backend: Backend, embedder: &WordEmbedder) -> bool {
+    let in_f16 = backend == gpu_or_emulated(Precision::F16) && !case.name.starts_with("detr");
     let tolerance = match case.name.strip_prefix("detr-") {
+        None if in_f16 => HALF_PRECISION,
         None => ROUNDING,
         Some("exact") => DETR_ROUNDING,
         Some(_) => RESAMPLING,
     };
-    let mut detector = Detector::load(&case.weights, case.options.clone()).unwrap();
+    let mut detector = Detector::load_on(backend, &case.weights, case.options.clone()).unwrap();
     let own_classes = detector.classes().to_vec();
     detector.set_embedder(embedder.clone());
     detector.set_classes(&case.classes).unwrap();
@@ -107,13 +116,16 @@ fn agrees(case: &Case, embedder: &WordEmbedder) -> bool {
         expected.len()
     );
     // Among hundreds of cells, one may have two classes that tie.
-    worst.share_of(tolerance) <= 1.0 && misnamed <= expected.len() / 150
+    let cells_per_tie = if in_f16 { 50 } else { 150 };
+    worst.share_of(tolerance) <= 1.0 && misnamed <= expected.len() / cells_per_tie
 }
 
 fn assert_all_agree(family: &str, embedder: &WordEmbedder) {
     let cases: Vec<Case> = read_json(family);
     assert!(!cases.is_empty());
-    let differing = cases.iter().filter(|case| !agrees(case, embedder));
+    let differing = cases
+        .iter()
+        .filter(|case| !agrees(case, Backend::Cpu, embedder));
     let names: Vec<_> = differing.map(|case| &case.name).collect();
     assert!(
         names.is_empty(),
@@ -185,6 +197,35 @@ fn clip_matches_transformers() {
 #[ignore = "needs the Python peers and DETR's weights: tests/vision/run"]
 fn detr_matches_transformers() {
     assert_all_agree("detr.json", &WordEmbedder::default());
+}
+
+/// One case of each kind of network, in which no threshold can change the list of boxes.
+fn cases_for_the_gpu() -> Vec<Case> {
+    let names = ["n-every-cell", "world-s-saved-every-cell", "detr-exact"];
+    let families = ["yolov8.json", "world.json", "detr.json"].map(read_json::<Vec<Case>>);
+    let mut cases: Vec<_> = families.into_iter().flatten().collect();
+    cases.retain(|case| names.contains(&case.name.as_str()));
+    assert_eq!(cases.len(), names.len());
+    cases
+}
+
+#[test]
+#[ignore = "needs the Python peers and DETR's weights: tests/vision/run"]
+fn the_gpu_code_matches_the_peers() {
+    for case in cases_for_the_gpu() {
+        for precision in [Precision::F32, Precision::F16] {
+            let backend = gpu_or_emulated(precision);
+            print!("{backend:?}, ");
+            assert!(agrees(&case, backend, &WordEmbedder::default()));
+        }
+    }
+}
+
+fn gpu_or_emulated(precision: Precision) -> Backend {
+    match leo_detect::CUDA {
+        true => Backend::Cuda(precision),
+        false => Backend::EmulatedCuda(precision),
+    }
 }
 
 #[test]

@@ -8,14 +8,16 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
-use candle_core::{Device, Module, Tensor};
+use candle_core::{DType, Module};
 use candle_nn::Linear;
 use image::RgbImage;
 use image::imageops::{FilterType, resize};
 use serde::Deserialize;
 
-use crate::conv::{Conv, finite_values, planes};
+use crate::conv::{Conv, ConvWeights};
+use crate::engine::Engine;
 use crate::error::{Reason, Result, bail};
+use crate::map::{Map, finite_values};
 use crate::weights::Weights;
 use crate::{Candidate, DetectOptions, MAX_CLASSES};
 use resnet::ResNet;
@@ -41,7 +43,7 @@ pub(crate) struct Detr {
     box_layers: [Linear; 3],
     /// `None` for an output that stands for no class.
     pub labels: Vec<Option<String>>,
-    device: Device,
+    engine: Engine,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,11 +101,13 @@ impl Config {
 }
 
 impl Detr {
-    pub fn load(folder: &Path, device: &Device) -> Result<Self> {
+    pub fn load(folder: &Path, engine: &Engine) -> Result<Self> {
+        // A backbone in f16 moves some boxes by more than 10 px.
+        let engine = &engine.in_f32();
         let labels = Config::read(&folder.join("config.json"))?.labels();
         let weights = Weights::from_safetensors(&folder.join("model.safetensors"), "")
             .map_err(|reason| Reason(format!("model.safetensors: {}", reason.0)))?;
-        let root = weights.root(device);
+        let root = weights.root(engine.device());
         let box_layer = |index, outputs| {
             root.at("bbox_predictor.layers")
                 .at(index)
@@ -112,8 +116,8 @@ impl Detr {
         let projection = root.at("model.input_projection");
         projection.shaped("weight", &[WIDTH, resnet::OUTPUT_CHANNELS, 1, 1])?;
         Ok(Self {
-            backbone: ResNet::load(&root.at("model.backbone.conv_encoder.model"))?,
-            projection: Conv::load(&projection)?,
+            backbone: ResNet::load(engine, &root.at("model.backbone.conv_encoder.model"))?,
+            projection: ConvWeights::load(&projection)?.prepare(engine)?,
             transformer: Transformer::load(&root.at("model"))?,
             // The last class is "no object".
             classifier: root
@@ -121,7 +125,7 @@ impl Detr {
                 .linear(WIDTH, labels.len() + 1)?,
             box_layers: [box_layer(0, WIDTH)?, box_layer(1, WIDTH)?, box_layer(2, 4)?],
             labels,
-            device: device.clone(),
+            engine: engine.clone(),
         })
     }
 
@@ -129,10 +133,15 @@ impl Detr {
         options.input_size_px.unwrap_or(SHORT_SIDE_PX)
     }
 
-    pub fn detect(&self, image: &RgbImage, options: &DetectOptions) -> Result<Vec<Candidate>> {
+    /// For each query: its classes' scores, and its box's centre and size as shares of the image.
+    pub fn scores_and_boxes(
+        &self,
+        image: &RgbImage,
+        options: &DetectOptions,
+    ) -> Result<(Vec<f32>, Vec<f32>)> {
         let input = self.prepare(image, Self::input_size_px(options))?;
         let features = self.projection.forward(&self.backbone.forward(&input)?)?;
-        let objects = self.transformer.forward(&features)?;
+        let objects = self.transformer.forward(&features.tensor(DType::F32)?)?;
         let scores = candle_nn::ops::softmax_last_dim(&self.classifier.forward(&objects)?)?;
         let [first, second, last] = &self.box_layers;
         let boxes = objects
@@ -141,8 +150,12 @@ impl Detr {
             .apply(second)?
             .relu()?
             .apply(last)?;
-        let boxes = finite_values(&candle_nn::ops::sigmoid(&boxes)?)?;
+        let boxes = candle_nn::ops::sigmoid(&boxes)?;
+        Ok((finite_values(&scores)?, finite_values(&boxes)?))
+    }
 
+    pub fn detect(&self, image: &RgbImage, options: &DetectOptions) -> Result<Vec<Candidate>> {
+        let (scores, boxes) = self.scores_and_boxes(image, options)?;
         let threshold = options.confidence.unwrap_or(DEFAULT_CONFIDENCE);
         let (width, height) = (image.width() as f32, image.height() as f32);
         let candidate = |(scores, &[x, y, w, h]): (&[f32], &[f32; 4])| {
@@ -156,7 +169,7 @@ impl Detr {
                 box_px: [x0, y0, x1, y1],
             })
         };
-        let mut candidates: Vec<_> = finite_values(&scores)?
+        let mut candidates: Vec<_> = scores
             .chunks_exact(self.labels.len() + 1)
             .zip(boxes.as_chunks().0)
             .filter_map(candidate)
@@ -165,16 +178,13 @@ impl Detr {
         Ok(candidates)
     }
 
-    fn prepare(&self, image: &RgbImage, short_side_px: u32) -> Result<Tensor> {
+    fn prepare(&self, image: &RgbImage, short_side_px: u32) -> Result<Map> {
         let (width, height) = scaled_size(image.dimensions(), short_side_px);
-        let input = planes(
-            &resize(image, width, height, FilterType::Triangle),
-            &self.device,
-        )?;
-        let per_channel =
-            |values: &[f32; 3]| Tensor::from_slice(values, (1, 3, 1, 1), &self.device);
-        let centred = input.broadcast_sub(&per_channel(&IMAGENET_MEAN)?)?;
-        Ok(centred.broadcast_div(&per_channel(&IMAGENET_DEVIATION)?)?)
+        let gain = IMAGENET_DEVIATION.map(|deviation| 1.0 / (255.0 * deviation));
+        let offset =
+            std::array::from_fn(|colour| -IMAGENET_MEAN[colour] / IMAGENET_DEVIATION[colour]);
+        let resized = resize(image, width, height, FilterType::Triangle);
+        self.engine.input(resized, gain, offset)
     }
 }
 

@@ -1,9 +1,11 @@
 //! ResNet-50 or -101, up to its last feature map.
 
-use candle_core::Tensor;
+use leo_conv::{Activation, Shortcut};
 
-use crate::conv::{Activation, Conv, max_pool};
+use crate::conv::{Conv, ConvWeights};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::map::Map;
 use crate::weights::Scope;
 
 pub(super) const OUTPUT_CHANNELS: usize = 2048;
@@ -24,6 +26,7 @@ struct Block {
 type Geometry = (usize, usize, usize, usize);
 
 fn conv(
+    engine: &Engine,
     scope: &Scope,
     [conv, norm]: [&str; 2],
     geometry: Geometry,
@@ -33,16 +36,18 @@ fn conv(
     scope
         .at(conv)
         .shaped("weight", &[outputs, inputs, kernel_px, kernel_px])?;
-    Ok(Conv {
+    let weights = ConvWeights {
         stride,
         activation,
-        ..Conv::load(&scope.at(conv))?.fold(&scope.at(norm), NORM_EPSILON)?
-    })
+        ..ConvWeights::load(&scope.at(conv))?.fold(&scope.at(norm), NORM_EPSILON)?
+    };
+    weights.prepare(engine)
 }
 
 impl ResNet {
-    pub fn load(scope: &Scope) -> Result<Self> {
+    pub fn load(engine: &Engine, scope: &Scope) -> Result<Self> {
         let stem = conv(
+            engine,
             scope,
             ["conv1", "bn1"],
             (3, STEM_CHANNELS, 7, 2),
@@ -58,15 +63,15 @@ impl ResNet {
                     break;
                 }
                 let stride = if index == 0 && stage > 0 { 2 } else { 1 };
-                blocks.push(Block::load(&block, inputs, narrow, stride)?);
+                blocks.push(Block::load(engine, &block, inputs, narrow, stride)?);
                 inputs = 4 * narrow;
             }
         }
         Ok(Self { stem, blocks })
     }
 
-    pub fn forward(&self, image: &Tensor) -> Result<Tensor> {
-        let pooled = max_pool(&self.stem.forward(image)?, 3, 2)?;
+    pub fn forward(&self, image: &Map) -> Result<Map> {
+        let pooled = self.stem.forward(image)?.max_pool(3, 2)?;
         self.blocks
             .iter()
             .try_fold(pooled, |map, block| block.forward(&map))
@@ -74,33 +79,43 @@ impl ResNet {
 }
 
 impl Block {
-    fn load(scope: &Scope, inputs: usize, narrow: usize, stride: usize) -> Result<Self> {
+    fn load(
+        engine: &Engine,
+        scope: &Scope,
+        inputs: usize,
+        narrow: usize,
+        stride: usize,
+    ) -> Result<Self> {
         let outputs = 4 * narrow;
         let shortcut = ["downsample.0", "downsample.1"];
         Ok(Self {
             convs: [
                 conv(
+                    engine,
                     scope,
                     ["conv1", "bn1"],
                     (inputs, narrow, 1, 1),
                     Activation::Relu,
                 )?,
                 conv(
+                    engine,
                     scope,
                     ["conv2", "bn2"],
                     (narrow, narrow, 3, stride),
                     Activation::Relu,
                 )?,
                 conv(
+                    engine,
                     scope,
                     ["conv3", "bn3"],
                     (narrow, outputs, 1, 1),
-                    Activation::None,
+                    Activation::Relu,
                 )?,
             ],
             shortcut: (inputs != outputs)
                 .then(|| {
                     conv(
+                        engine,
                         scope,
                         shortcut,
                         (inputs, outputs, 1, stride),
@@ -111,15 +126,13 @@ impl Block {
         })
     }
 
-    fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        let change = self
-            .convs
-            .iter()
-            .try_fold(input.clone(), |map, conv| conv.forward(&map))?;
-        let sum = match &self.shortcut {
-            Some(shortcut) => change + shortcut.forward(input)?,
-            None => change + input,
+    fn forward(&self, input: &Map) -> Result<Map> {
+        let [narrow, middle, widen] = &self.convs;
+        let change = middle.forward(&narrow.forward(input)?)?;
+        let shortcut = match &self.shortcut {
+            Some(conv) => &conv.forward(input)?,
+            None => input,
         };
-        Ok(sum?.relu()?)
+        widen.forward_with(&change, Shortcut::BeforeActivation(shortcut))
     }
 }

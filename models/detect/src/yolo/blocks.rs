@@ -2,11 +2,14 @@
 //!
 //! Sizes and activations come from the file, so one loader serves every scale and release.
 
-use candle_core::{Module, Tensor};
+use candle_core::{DType, Module, Tensor};
 use candle_nn::Linear;
+use leo_conv::{Activation, Shortcut};
 
-use crate::conv::{Activation, Conv, max_pool};
+use crate::conv::{Conv, ConvWeights};
+use crate::engine::Engine;
 use crate::error::{Result, bail};
+use crate::map::Map;
 use crate::weights::Scope;
 use crate::words::EMBEDDING_SIZE;
 
@@ -26,17 +29,27 @@ pub(super) struct MapShape {
 
 /// Follows shapes through the network, so that layers that do not fit together, or would fill the
 /// memory, are refused on loading and not in flight.
-#[derive(Default)]
 pub(super) struct Loader {
+    pub engine: Engine,
     values_per_input_pixel: f64,
 }
 
 impl Loader {
+    pub fn new(engine: &Engine) -> Self {
+        Self {
+            engine: engine.clone(),
+            values_per_input_pixel: 0.0,
+        }
+    }
+
     pub fn reserve(&mut self, scope: &Scope, shape: MapShape) -> Result<()> {
         if !(1..=MAX_STRIDE).contains(&shape.stride) {
             bail!("{scope} is at a scale that is not supported");
         }
-        self.values_per_input_pixel += shape.channels as f64 / shape.stride.pow(2) as f64;
+        let stored_channels = shape
+            .channels
+            .next_multiple_of(leo_conv::CHANNELS_PER_PLANE);
+        self.values_per_input_pixel += stored_channels as f64 / shape.stride.pow(2) as f64;
         if self.values_per_input_pixel > MAX_VALUES_PER_INPUT_PIXEL {
             bail!("it would need several times the memory of YOLOv8x to run");
         }
@@ -44,8 +57,8 @@ impl Loader {
     }
 
     /// A bare `Conv2d`. Moves `shape` on to its output.
-    pub fn plain_conv(&mut self, scope: &Scope, shape: &mut MapShape) -> Result<Conv> {
-        let mut conv = Conv::load(scope)?;
+    pub fn plain_conv(&mut self, scope: &Scope, shape: &mut MapShape) -> Result<ConvWeights> {
+        let mut conv = ConvWeights::load(scope)?;
         let stride = scope.number("stride").unwrap_or(1.0);
         let all = |name, expected: f64| scope.numbers(name).iter().all(|&value| value == expected);
         let is_ordinary = (stride == 1.0 || stride == 2.0)
@@ -82,11 +95,11 @@ impl Loader {
             Some("Identity") => Activation::None,
             Some(other) => bail!("it uses the activation {other}, which is not supported"),
         };
-        Ok(conv)
+        conv.prepare(&self.engine)
     }
 }
 
-pub(super) fn fold(conv: Conv, norm: &Scope) -> Result<Conv> {
+pub(super) fn fold(conv: ConvWeights, norm: &Scope) -> Result<ConvWeights> {
     conv.fold(norm, norm.number("eps").unwrap_or(DEFAULT_NORM_EPSILON))
 }
 
@@ -107,6 +120,7 @@ pub(super) fn required(words: Option<&Tensor>) -> Result<&Tensor> {
 /// Splits its input in two, refines one half step by step, and merges every step.
 pub(super) struct C2f {
     split: Conv,
+    half_channels: usize,
     steps: Vec<Bottleneck>,
     attention: Option<WordAttention>,
     merge: Conv,
@@ -121,6 +135,9 @@ struct Bottleneck {
 impl C2f {
     pub fn load(loader: &mut Loader, scope: &Scope, shape: &mut MapShape) -> Result<Self> {
         let split = loader.conv(&scope.at("cv1"), shape)?;
+        if !shape.channels.is_multiple_of(2) {
+            bail!("{scope} cannot split {} channels in two", shape.channels);
+        }
         shape.channels /= 2;
         let half = *shape;
         let mut steps = Vec::new();
@@ -138,30 +155,29 @@ impl C2f {
         shape.channels *= 2 + steps.len() + usize::from(attention.is_some());
         Ok(Self {
             split,
+            half_channels: half.channels,
             steps,
             attention,
             merge: loader.conv(&scope.at("cv2"), shape)?,
         })
     }
 
-    pub fn forward(&self, input: &Tensor, words: Option<&Tensor>) -> Result<Tensor> {
+    pub fn forward(&self, input: &Map, words: Option<&Tensor>) -> Result<Map> {
         let halves = self.split.forward(input)?;
-        let half = self.split.outputs() / 2;
-        let mut latest = halves.narrow(1, half, half)?;
+        let mut latest = halves.narrow(self.half_channels..2 * self.half_channels)?;
         let mut parts = vec![halves];
         for step in &self.steps {
-            let refined = step.second.forward(&step.first.forward(&latest)?)?;
-            latest = if step.residual {
-                (refined + latest)?
-            } else {
-                refined
+            let shortcut = match step.residual {
+                true => Shortcut::AfterActivation(&latest),
+                false => Shortcut::None,
             };
+            latest = (step.second).forward_with(&step.first.forward(&latest)?, shortcut)?;
             parts.push(latest.clone());
         }
         if let Some(attention) = &self.attention {
             parts.push(attention.forward(&latest, required(words)?)?);
         }
-        self.merge.forward(&Tensor::cat(&parts, 1)?)
+        self.merge.forward(&Map::concat(&parts)?)
     }
 }
 
@@ -173,6 +189,7 @@ struct WordAttention {
     /// `[heads, 1, 1]`
     bias: Tensor,
     project: Conv,
+    engine: Engine,
 }
 
 impl WordAttention {
@@ -199,17 +216,18 @@ impl WordAttention {
             embed_words: scope.at("gl").linear(EMBEDDING_SIZE, shape.channels)?,
             bias: scope.tensor("bias")?.reshape((heads, 1, 1))?,
             project: same_shape("proj_conv")?,
+            engine: loader.engine.clone(),
         })
     }
 
-    fn forward(&self, input: &Tensor, words: &Tensor) -> Result<Tensor> {
-        let (_, channels, height, width) = input.dims4()?;
+    fn forward(&self, input: &Map, words: &Tensor) -> Result<Map> {
+        let cells = match &self.embed_cells {
+            Some(conv) => conv.forward(input)?.tensor(DType::F32)?,
+            None => input.tensor(DType::F32)?,
+        };
+        let (_, channels, height, width) = cells.dims4()?;
         let head_size = channels / self.heads;
         let by_head = (self.heads, head_size, height * width);
-        let cells = match &self.embed_cells {
-            Some(conv) => conv.forward(input)?,
-            None => input.clone(),
-        };
         let words = self.embed_words.forward(words)?;
         let words = words
             .reshape(((), self.heads, head_size))?
@@ -219,9 +237,10 @@ impl WordAttention {
             .matmul(&cells.reshape(by_head)?)?
             .max_keepdim(1)?;
         let logits = (best_match / (head_size as f64).sqrt())?.broadcast_add(&self.bias)?;
-        let projected = self.project.forward(input)?.reshape(by_head)?;
+        let projected = self.project.forward(input)?.tensor(DType::F32)?;
+        let projected = projected.reshape(by_head)?;
         let gated = projected.broadcast_mul(&candle_nn::ops::sigmoid(&logits)?)?;
-        Ok(gated.reshape(input.shape())?)
+        self.engine.map(&gated.reshape(cells.shape())?)
     }
 }
 
@@ -246,11 +265,11 @@ impl Sppf {
         Ok(Self { reduce, merge })
     }
 
-    pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
+    pub fn forward(&self, input: &Map) -> Result<Map> {
         let mut parts = vec![self.reduce.forward(input)?];
         for previous in 0..Self::POOLS {
-            parts.push(max_pool(&parts[previous], Self::WINDOW_PX, 1)?);
+            parts.push(parts[previous].max_pool(Self::WINDOW_PX, 1)?);
         }
-        self.merge.forward(&Tensor::cat(&parts, 1)?)
+        self.merge.forward(&Map::concat(&parts)?)
     }
 }

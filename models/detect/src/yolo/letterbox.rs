@@ -1,8 +1,9 @@
 //! Fits an image to the network: scaled, then padded with grey to a whole number of cells.
 
-use image::{Rgb, RgbImage};
+use image::RgbImage;
+use rayon::prelude::*;
 
-const GREY: Rgb<u8> = Rgb([114; 3]);
+const GREY: u8 = 114;
 /// Interpolation weights have 11 bits.
 const WHOLE_WEIGHT: f32 = 2048.0;
 
@@ -18,7 +19,7 @@ struct Axis {
 }
 
 /// Two neighbouring source pixels and their weights.
-type Taps = [(u32, u32); 2];
+type Taps = [(usize, u32); 2];
 
 impl Letterbox {
     /// `long_side_px` is a multiple of `stride`.
@@ -40,24 +41,25 @@ impl Letterbox {
 
     /// Bilinear without smoothing, and rounded as OpenCV does it, which is what training saw.
     pub fn apply(&self, image: &RgbImage) -> RgbImage {
-        let mut padded = RgbImage::from_pixel(self.x.padded_px, self.y.padded_px, GREY);
-        let columns: Vec<Taps> = self.x.taps().collect();
-        for (y, rows) in (self.y.margin_px()..).zip(self.y.taps()) {
-            for (x, columns) in (self.x.margin_px()..).zip(&columns) {
-                let channel = |channel: usize| {
-                    let along_row = |row| {
-                        let sample = |column| u32::from(image.get_pixel(column, row)[channel]);
-                        columns
-                            .iter()
-                            .map(|&(column, weight)| sample(column) * weight)
-                            .sum::<u32>()
-                    };
-                    let quarters = rows.map(|(row, weight)| ((along_row(row) >> 4) * weight) >> 16);
-                    ((quarters[0] + quarters[1] + 2) >> 2) as u8
-                };
-                padded.put_pixel(x, y, Rgb(std::array::from_fn(channel)));
+        let mut padded = RgbImage::new(self.x.padded_px, self.y.padded_px);
+        padded.fill(GREY);
+        let (columns, rows): (Vec<_>, Vec<_>) = (self.x.taps().collect(), self.y.taps().collect());
+        let is_unscaled = image.dimensions() == (self.x.scaled_px, self.y.scaled_px);
+        let source_row = |row: usize| {
+            let width = image.width() as usize;
+            &image.as_chunks::<3>().0[row * width..][..width]
+        };
+        let lines = (padded.as_chunks_mut::<3>().0)
+            .par_chunks_mut(self.x.padded_px as usize)
+            .skip(self.y.margin_px() as usize);
+        lines.zip(rows).for_each(|(line, rows)| {
+            let line = &mut line[self.x.margin_px() as usize..][..columns.len()];
+            let rows = rows.map(|(row, weight)| (source_row(row), weight));
+            match is_unscaled {
+                true => line.copy_from_slice(rows[0].0),
+                false => blend(rows, &columns, line),
             }
-        }
+        });
         padded
     }
 
@@ -69,6 +71,22 @@ impl Letterbox {
             self.x.undo(x1),
             self.y.undo(y1),
         ]
+    }
+}
+
+/// Makes one line of the output from two weighted rows of the source.
+fn blend(rows: [(&[[u8; 3]], u32); 2], columns: &[Taps], line: &mut [[u8; 3]]) {
+    for (pixel, &[(left, left_weight), (right, right_weight)]) in line.iter_mut().zip(columns) {
+        let mut quarters = [2; 3];
+        for (row, row_weight) in rows {
+            let (left, right) = (row[left], row[right]);
+            for colour in 0..3 {
+                let along_row =
+                    u32::from(left[colour]) * left_weight + u32::from(right[colour]) * right_weight;
+                quarters[colour] += ((along_row >> 4) * row_weight) >> 16;
+            }
+        }
+        *pixel = [quarters[0] >> 2, quarters[1] >> 2, quarters[2] >> 2].map(|value| value as u8);
     }
 }
 
@@ -91,7 +109,7 @@ impl Axis {
             let (before, fraction) = (centre.floor(), centre - centre.floor());
             [(before, 1.0 - fraction), (before + 1.0, fraction)].map(|(pixel, weight)| {
                 let weight = (weight * WHOLE_WEIGHT).round_ties_even() as u32;
-                ((pixel as u32).min(self.source_px - 1), weight)
+                ((pixel as usize).min(self.source_px as usize - 1), weight)
             })
         })
     }
@@ -99,7 +117,11 @@ impl Axis {
 
 #[cfg(test)]
 mod tests {
+    use image::Rgb;
+
     use super::*;
+
+    const GREY: Rgb<u8> = Rgb([super::GREY; 3]);
 
     #[test]
     fn the_picture_is_centred_in_grey_and_its_corners_map_back() {

@@ -11,15 +11,16 @@ mod unsupported;
 use std::collections::HashMap;
 use std::path::Path;
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 use image::RgbImage;
 
-use crate::conv::planes;
+use crate::engine::Engine;
 use crate::error::{Reason, Result, bail};
 use crate::options::INPUT_SIZES_PX;
 use crate::weights::Checkpoint;
 use crate::words::EMBEDDING_SIZE;
 use crate::{Candidate, DetectError, DetectOptions, WordEmbedder};
+use head::Grid;
 use letterbox::Letterbox;
 use network::Network;
 
@@ -35,11 +36,11 @@ pub(crate) struct Yolo {
     saved_words: HashMap<String, Vec<f32>>,
     /// `[classes, EMBEDDING_SIZE]`, for YOLO-World.
     words: Option<Tensor>,
-    device: Device,
+    engine: Engine,
 }
 
 impl Yolo {
-    pub fn load(path: &Path, device: &Device) -> Result<Self> {
+    pub fn load(path: &Path, engine: &Engine) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let checkpoint = match extension.to_str() {
             Some("safetensors") => hub_layout::read(path)?,
@@ -48,12 +49,12 @@ impl Yolo {
             }
             _ => Checkpoint::read(path)?,
         };
-        let root = checkpoint.weights.root(device);
+        let root = checkpoint.weights.root(engine.device());
         unsupported::refuse(&root.at("model"), checkpoint.design.as_deref())?;
-        let network = Network::load(&root.at("model"))?;
+        let network = Network::load(&root.at("model"), engine)?;
         let mut names = checkpoint.names;
         let mut saved_words = HashMap::new();
-        match network.head.fixed_class_count() {
+        match network.head.fixed_class_count {
             Some(count) if names.is_empty() => {
                 names = (0..count).map(|index| format!("class{index}")).collect();
             }
@@ -76,12 +77,12 @@ impl Yolo {
             trained_size_px: trained_size_px.clamp(*INPUT_SIZES_PX.start(), *INPUT_SIZES_PX.end()),
             saved_words,
             words: None,
-            device: device.clone(),
+            engine: engine.clone(),
         })
     }
 
     pub fn takes_any_word(&self) -> bool {
-        self.network.head.fixed_class_count().is_none()
+        self.network.head.fixed_class_count.is_none()
     }
 
     pub fn input_size_px(&self, options: &DetectOptions) -> u32 {
@@ -106,7 +107,7 @@ impl Yolo {
             .filter_map(|word| saved(word).cloned().or_else(|| embedded.next()));
         let values: Vec<f32> = rows.flatten().collect();
         self.words = (!words.is_empty())
-            .then(|| Tensor::from_vec(values, (words.len(), EMBEDDING_SIZE), &self.device))
+            .then(|| Tensor::from_vec(values, (words.len(), EMBEDDING_SIZE), self.engine.device()))
             .transpose()
             .map_err(|error| DetectError::Inference(Reason::from(error).0))?;
         Ok(())
@@ -118,12 +119,10 @@ impl Yolo {
         options: &DetectOptions,
         is_reported: impl Fn(usize) -> bool,
     ) -> Result<Vec<Candidate>> {
-        let size_px = self.input_size_px(options);
-        let letterbox = Letterbox::fit(image.dimensions(), size_px, self.network.coarsest_stride);
-        let input = planes(&letterbox.apply(image), &self.device)?;
+        let (letterbox, grids) = self.grids(image, options)?;
         let threshold = options.confidence.unwrap_or(DEFAULT_CONFIDENCE);
         let mut candidates = Vec::new();
-        for grid in self.network.forward(&input, self.words.as_ref())? {
+        for grid in grids {
             candidates.extend(grid.candidates(threshold)?);
         }
         candidates.retain(|candidate| is_reported(candidate.class));
@@ -132,5 +131,23 @@ impl Yolo {
             candidate.box_px = letterbox.undo(candidate.box_px);
         }
         Ok(kept)
+    }
+
+    pub fn run_network(&self, image: &RgbImage, options: &DetectOptions) -> Result<()> {
+        for grid in self.grids(image, options)?.1 {
+            grid.sides()?;
+        }
+        self.engine.finish()
+    }
+
+    fn grids(
+        &self,
+        image: &RgbImage,
+        options: &DetectOptions,
+    ) -> Result<(Letterbox, Vec<Grid<'_>>)> {
+        let size_px = self.input_size_px(options);
+        let letterbox = Letterbox::fit(image.dimensions(), size_px, self.network.coarsest_stride);
+        let input = (self.engine).input(letterbox.apply(image), [1.0 / 255.0; 3], [0.0; 3])?;
+        Ok((letterbox, self.network.forward(input, self.words.as_ref())?))
     }
 }

@@ -5,7 +5,9 @@ use candle_core::Tensor;
 use super::blocks::{C2f, Loader, MapShape, Sppf};
 use super::head::{Grid, Head};
 use crate::conv::Conv;
+use crate::engine::Engine;
 use crate::error::{Result, bail};
+use crate::map::Map;
 use crate::weights::Scope;
 
 /// YOLOv8 has 23, and 29 with a P2 head.
@@ -35,12 +37,12 @@ enum Operation {
 }
 
 impl Network {
-    pub fn load(scope: &Scope) -> Result<Self> {
+    pub fn load(scope: &Scope, engine: &Engine) -> Result<Self> {
         let scopes: Vec<_> = scope.children().collect();
         let Some((head, body)) = scopes.split_last().filter(|_| scopes.len() <= MAX_LAYERS) else {
             bail!("it has {} layers, so it is not YOLOv8", scopes.len());
         };
-        let mut loader = Loader::default();
+        let mut loader = Loader::new(engine);
         let mut shapes = vec![MapShape {
             channels: 3,
             stride: 1,
@@ -76,9 +78,9 @@ impl Network {
         })
     }
 
-    pub fn forward(&self, image: &Tensor, words: Option<&Tensor>) -> Result<Vec<Grid>> {
-        let mut maps = vec![Some(image.clone())];
-        let read = |sources: &[usize], maps: &[Option<Tensor>]| -> Vec<_> {
+    pub fn forward(&self, image: Map, words: Option<&Tensor>) -> Result<Vec<Grid<'_>>> {
+        let mut maps = vec![Some(image)];
+        let read = |sources: &[usize], maps: &[Option<Map>]| -> Vec<_> {
             sources
                 .iter()
                 .filter_map(|&map| maps[map].clone())
@@ -95,7 +97,7 @@ impl Network {
             }
             maps.push(Some(layer.operation.forward(&inputs, words)?));
         }
-        self.head.forward(&read(&self.head_sources, &maps), words)
+        self.head.forward(read(&self.head_sources, &maps), words)
     }
 }
 
@@ -147,14 +149,14 @@ impl Operation {
         Ok((operation, shape))
     }
 
-    fn forward(&self, inputs: &[Tensor], words: Option<&Tensor>) -> Result<Tensor> {
+    fn forward(&self, inputs: &[Map], words: Option<&Tensor>) -> Result<Map> {
         let input = &inputs[0];
         match self {
             Self::Conv(conv) => conv.forward(input),
             Self::C2f(block) => block.forward(input, words),
             Self::Sppf(block) => block.forward(input),
-            Self::Upsample => Ok(input.upsample_nearest2d(2 * input.dim(2)?, 2 * input.dim(3)?)?),
-            Self::Concat => Ok(Tensor::cat(inputs, 1)?),
+            Self::Upsample => input.upsample(),
+            Self::Concat => Map::concat(inputs),
         }
     }
 }
