@@ -42,10 +42,12 @@ pub(crate) struct Entry {
     has_turned: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct CutShort {
-    /// Unknown for a move that was resumed after a stop.
+    /// Only for a single leg, and unknown if that was resumed after a stop.
     pub from: Option<DVec3>,
+    /// The corners of a route that are left before its end.
+    pub via: Vec<Pose>,
     pub to: Pose,
 }
 

@@ -79,6 +79,50 @@ fn a_refused_move_is_refused_again_until_its_length_fits() {
 }
 
 #[test]
+fn a_shape_that_was_blocked_or_stalled_is_finished_through_every_corner() {
+    let post = thing("wall", [2.0, 1.0], [0.2, 0.2, 2.0], "scenery = true");
+    let stuck = "[[fault]]\nat_s = 12\nkind = 'stuck'\nseconds = 15\n".to_owned();
+    for (robot, trouble, size_m) in [("car", post, 2.0), ("dog", stuck, 4.0)] {
+        let planner = Planner::scripted(&[
+            call(
+                "follow_pattern",
+                json!({"shape": "square", "size_m": size_m}),
+            ),
+            call("finish_move", json!({})),
+            answer("Done."),
+        ]);
+        let mut robot = Session::planned(robot, &[trouble], Some(&planner), &[]);
+        robot.order("make a square");
+        assert!(
+            !planner.shown(1).contains("Arrived"),
+            "{}",
+            planner.shown(1)
+        );
+        for [x, y] in [[size_m, 0.0], [size_m, size_m], [0.0, size_m]] {
+            robot.site.assert_passed_through([x, y, 0.0]);
+        }
+        robot.assert_at([0.0; 3], 0.0);
+    }
+}
+
+#[test]
+fn an_interrupted_shape_goes_on_from_where_it_was() {
+    let site = Site::new();
+    let planner = Planner::scripted(&[
+        call("fly_pattern", json!({"shape": "triangle", "size_m": 12})),
+        call("finish_move", json!({})),
+        answer("Done."),
+    ]);
+    let mut run = under_way(&site, &planner);
+    run.say("nice flying");
+    run.next("observation", "Interrupted");
+    run.next("end", "done");
+    site.assert_passed_through([12.0, 0.0, 4.0]);
+    site.assert_passed_through([6.0, 10.4, 4.0]);
+    assert!(position(&site.latest_truth().unwrap()).truncate().length() < 0.5);
+}
+
+#[test]
 fn a_corrected_length_counts_from_where_the_move_began() {
     let site = Site::new();
     let shorter = call("finish_move", json!({"distance_m": 7}));

@@ -42,7 +42,7 @@ impl Task<'_> {
         } = std::mem::take(&mut self.work);
         self.name_calls(&mut calls);
         self.agent.history.push(Message::Assistant {
-            text: thought,
+            text: thought.clone(),
             calls: calls.clone(),
         });
 
@@ -74,6 +74,7 @@ impl Task<'_> {
             };
             if is_interruption(&error) {
                 self.work.calls.extend_from_slice(&calls[made..]);
+                self.work.thought = thought;
             }
             self.relay.note_failure(&error);
             ending = self.after_failure(error);
@@ -179,7 +180,11 @@ impl Task<'_> {
         situation: Situation,
     ) -> Option<Result<Motion, String>> {
         let scene = self.context.scene_at(situation);
-        let resolve = || match &self.admit(table, call).ok()?.function {
+        let tool = self.admit(table, call).ok()?;
+        let has_corners_left = (scene.logbook.cut_short.iter()).any(|rest| !rest.via.is_empty());
+        let resolve = || match &tool.function {
+            // It shows them when it comes to them.
+            _ if tool.origin == tools::FINISH_MOVE && has_corners_left => None,
             Function::Motion(resolve) => Some(resolve(&call.arguments, &scene)),
             Function::Destination(resolve) => {
                 Some(resolve(&call.arguments, &scene).map(|goal| scene.route_to(goal)))

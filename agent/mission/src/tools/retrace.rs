@@ -76,7 +76,7 @@ pub struct FinishMove {
 
 pub fn finish_move(args: FinishMove, scene: &Scene) -> Result<Pose, String> {
     let none = "Failed: there is no unfinished move in this task.";
-    let unfinished = scene.logbook.cut_short.ok_or(none)?;
+    let unfinished = scene.logbook.cut_short.as_ref().ok_or(none)?;
     let Some(distance_m) = args.distance_m else {
         return Ok(unfinished.to);
     };

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use glam::DVec3;
 use leo_robot::{Failure, Motion, Pose};
 
 use super::{Called, Task};
@@ -12,21 +13,25 @@ use crate::{Context, Scene, ToolError};
 
 /// A move that stays this near its start, seen from above, is straight up or down.
 const PLUMB_M: f64 = 0.01;
+/// Legs that are this nearly as close to the robot as one another cannot be told apart.
+const SAME_GAP_M: f64 = 0.1;
 
 impl Task<'_> {
     pub(super) async fn make_motion(&self, motion: Motion, is_resumed: bool) -> Called {
         let context = &self.context;
-        let attempt = context.scene().ok();
-        let attempt = attempt.and_then(|scene| CutShort::of(&motion, &scene));
+        let before = context.scene();
         let error = match context.perform(motion.clone()).await {
             Ok(result) => return Ok(result.into()),
             Err(error) => error,
         };
         if !matches!(motion, Motion::Wait(_)) {
-            context.note_cut_short(attempt.map(|attempt| CutShort {
-                from: attempt.from.filter(|_| !is_resumed),
-                ..attempt
-            }));
+            let attempt = before.ok().and_then(|before| {
+                let mut attempt = CutShort::of(&motion, &before)?;
+                attempt.from = attempt.from.filter(|_| !is_resumed);
+                attempt.drop_passed(before.began.pose.position, &error, context);
+                Some(attempt)
+            });
+            context.note_cut_short(attempt);
         }
         // A direct call's task ends here, and its unfinished move with it.
         Err(match self.request {
@@ -42,10 +47,15 @@ impl Task<'_> {
         goes_on: bool,
     ) -> Called {
         let context = &self.context;
+        if goes_on {
+            // Bad arguments are found out before any corner is flown.
+            resolve(&context.scene()?)?;
+            context.pass_corners_left().await?;
+        }
         let attempt = Mutex::new(None);
         let resolve = |scene: &Scene| {
             let to = resolve(scene)?;
-            let earlier = scene.logbook.cut_short.filter(|_| goes_on);
+            let earlier = scene.logbook.cut_short.clone().filter(|_| goes_on);
             *attempt.lock().unwrap_or_else(PoisonError::into_inner) = Some(CutShort {
                 to,
                 ..earlier.unwrap_or_else(|| CutShort::towards(to, scene))
@@ -74,22 +84,99 @@ impl CutShort {
         };
         Self {
             from: Some(from),
+            via: Vec::new(),
             to,
         }
     }
 
     /// A landing has no end that could be flown to.
     fn of(motion: &Motion, scene: &Scene) -> Option<Self> {
-        let has_end = match motion {
-            Motion::Route(_) | Motion::Navigate(_) => true,
-            Motion::ReturnHome => !scene.limits.body.flies(),
-            _ => false,
-        };
-        has_end.then(|| Self::towards(scene.situation.after(motion).pose, scene))
+        let to = scene.situation.after(motion).pose;
+        match motion {
+            Motion::Route(route) => Some(match route.as_slice() {
+                [] | [_] => Self::towards(to, scene),
+                [takeoff, _] if *takeoff == scene.start_pose() => Self::towards(to, scene),
+                [via @ .., _] => Self {
+                    from: None,
+                    via: via.to_vec(),
+                    to,
+                },
+            }),
+            Motion::ReturnHome if scene.limits.body.flies() => None,
+            Motion::Navigate(_) | Motion::ReturnHome => Some(Self::towards(to, scene)),
+            _ => None,
+        }
+    }
+
+    fn route(&self) -> Vec<Pose> {
+        self.via.iter().copied().chain([self.to]).collect()
+    }
+
+    /// Drops the corners that were reached between setting out from `start` and `error`. Where
+    /// that is in doubt, a corner is flown twice rather than never.
+    fn drop_passed(&mut self, start: DVec3, error: &ToolError, context: &Context) {
+        if let ToolError::Motion(Failure::Interrupted {
+            remaining: Some(Motion::Route(left)),
+        }) = error
+        {
+            if let Some((_, via)) = left.split_last().filter(|_| !self.via.is_empty()) {
+                self.via = via.to_vec();
+            }
+        } else if let Ok(now) = context.situation() {
+            let ends: Vec<_> = self.route().iter().map(|pose| pose.position).collect();
+            let starts = std::iter::once(&start).chain(&ends);
+            let gap_m = |(from, to): (&DVec3, &DVec3)| {
+                let along_m = (now.pose.position - from).dot((to - from).normalize_or_zero());
+                from.move_towards(*to, along_m.max(0.0))
+                    .distance(now.pose.position)
+            };
+            let gaps_m: Vec<_> = starts.zip(&ends).map(gap_m).collect();
+            let least_m = gaps_m.iter().copied().fold(f64::INFINITY, f64::min);
+            let leg = gaps_m
+                .iter()
+                .position(|gap_m| *gap_m <= least_m + SAME_GAP_M);
+            self.via.drain(..leg.unwrap_or_default());
+        }
     }
 }
 
 impl Context {
+    /// Follows what is left of a route, and finds a way to the next corner where a leg is blocked.
+    async fn pass_corners_left(&self) -> Result<(), ToolError> {
+        loop {
+            let rest = self.logbook.open().cut_short.clone();
+            let Some(mut rest) = rest.filter(|rest| !rest.via.is_empty()) else {
+                return Ok(());
+            };
+            let start = self.situation()?.pose.position;
+            let Err(error) = self.perform(Motion::Route(rest.route())).await else {
+                rest.via.clear();
+                self.note_cut_short(Some(rest));
+                return Ok(());
+            };
+            rest.drop_passed(start, &error, self);
+            self.note_cut_short(Some(rest.clone()));
+            let scene = self.scene()?;
+            let is_blocked = matches!(
+                error,
+                ToolError::Motion(Failure::Blocked(_) | Failure::Refused(_))
+            );
+            if !is_blocked
+                || !rest
+                    .route()
+                    .iter()
+                    .all(|corner| scene.allows(corner.position))
+            {
+                return Err(error);
+            }
+            if let Some(&corner) = rest.via.first() {
+                self.reach(|_| Ok(corner)).await?;
+                rest.via.remove(0);
+                self.note_cut_short(Some(rest));
+            }
+        }
+    }
+
     /// `attempt` is absent for a motion that cannot be finished, which hides any earlier one.
     pub(super) fn note_cut_short(&self, attempt: Option<CutShort>) {
         let is_stopped = self.status().stopped;
