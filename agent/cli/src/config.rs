@@ -24,6 +24,8 @@ use unicode_normalization::UnicodeNormalization;
 
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 /// A plan holds its whole mission too, and a survey's is large.
+/// In place of an adapter's folder.
+pub const NO_ADAPTER: &str = "none";
 const MAX_PLAN_BYTES: u64 = 64 << 20;
 const MAX_URDF_BYTES: u64 = 8 << 20;
 const MAX_NAME_BYTES: usize = 64;
@@ -121,6 +123,10 @@ pub enum PlannerChoice {
 #[serde(default, deny_unknown_fields)]
 pub struct ModelConfig {
     pub name: Option<String>,
+    /// A LoRA adapter's folder, or `none`.
+    pub adapter: Option<PathBuf>,
+    #[serde(deserialize_with = "some_whole::<0, 100, _, _>")]
+    pub min_confidence_percent: Option<u8>,
     pub planner: Option<PlannerChoice>,
     pub thinking: bool,
     #[serde(deserialize_with = "some_whole::<1024, 262_144, _, _>")]
@@ -187,6 +193,14 @@ impl Config {
                 "prompts: {} is not a folder",
                 prompts.display()
             );
+        }
+        if let Some(adapter) = self
+            .model
+            .adapter
+            .as_mut()
+            .filter(|path| *path != NO_ADAPTER)
+        {
+            *adapter = folder.join(&adapter);
         }
         if let Some(plan) = &self.limits.fence_plan {
             let plan = folder.join(plan);

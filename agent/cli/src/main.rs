@@ -45,6 +45,8 @@ enum Command {
     Journal(journal_command::JournalArgs),
     /// Score a planner on a suite of missions, judged by the simulator
     Eval(run::eval::EvalArgs),
+    /// Make the lessons from which a small model learns this robot's tools
+    Teach(run::teach::TeachArgs),
     /// Download, list and check language models
     Models(models_command::ModelsArgs),
     /// Find objects in a picture
@@ -71,6 +73,7 @@ async fn main() -> ExitCode {
         Command::Eval(args) => run::eval::command(args)
             .await
             .map(|code| std::process::exit(code)),
+        Command::Teach(args) => run::teach::command(args).await,
         Command::Models(args) => models_command::run(args).await,
         Command::Detect(args) => detect_command::run(args).await,
     };

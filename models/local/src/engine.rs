@@ -21,9 +21,12 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub fn new(model: Model, options: &LocalOptions) -> Result<Self> {
+    pub fn new(mut model: Model, options: &LocalOptions) -> Result<Self> {
         if options.max_reply_tokens == 0 {
             bail!("max_reply_tokens must be at least 1");
+        }
+        if let Some(adapter) = &options.adapter {
+            adapter.apply(&mut model.decoder)?;
         }
         Ok(Self {
             dialect: dialect::for_model(&model, options)?,

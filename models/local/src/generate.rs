@@ -7,6 +7,7 @@ use rand::Rng;
 use crate::Model;
 use crate::dialect::Turn;
 use crate::error::{Context, Result, bail};
+use crate::sampling::probability;
 use crate::tokenizer::TokenContent;
 
 const GRAMMAR_FAILED: &str = "constrained decoding failed";
@@ -28,6 +29,7 @@ pub(crate) fn generate(
 ) -> Result<Reply, PlanError> {
     let tokens_read = unread.len() as u64;
     let mut written: Vec<u32> = Vec::new();
+    let mut confidence = 1.0;
     let mut characters = CharacterJoiner::default();
     while !grammar.is_stopped() {
         // What the grammar forces needs no logits, so it is read together with what came before.
@@ -43,7 +45,11 @@ pub(crate) fn generate(
                     let logits = model.decoder.read(&unread, listener.is_cancelled)?;
                     unread.clear();
                     let logits = logits.ok_or(PlanError::Cancelled)?;
-                    turn.sampling.choose(&logits, &allowed.to_list(), rng)?
+                    let token = turn.sampling.choose(&logits, &allowed.to_list(), rng)?;
+                    if turn.weighs_confidence {
+                        confidence *= probability(&logits, token);
+                    }
+                    token
                 }
             });
         }
@@ -76,7 +82,7 @@ pub(crate) fn generate(
     Ok(Reply {
         tokens_read,
         tokens_written: written.len() as u64,
-        ..turn.reader.finish()?
+        ..turn.reader.finish(confidence)?
     })
 }
 

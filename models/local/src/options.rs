@@ -1,6 +1,8 @@
 use std::env;
 use std::path::PathBuf;
 
+use crate::Adapter;
+
 #[derive(Clone, Debug)]
 pub struct LocalOptions {
     /// Room for the prompt and the reply. The model's own limit applies if it is lower.
@@ -20,6 +22,9 @@ pub struct LocalOptions {
     /// Where safetensors models are kept once converted.
     pub cache_dir: PathBuf,
     pub precision: Precision,
+    pub adapter: Option<Adapter>,
+    /// A taught model asks before it acts on a plan that it finds less likely than this.
+    pub min_confidence: f64,
 }
 
 /// What safetensors weights are converted to. A GGUF file runs as it is.
@@ -46,6 +51,8 @@ impl Default for LocalOptions {
             prompts_dir: None,
             cache_dir: user_cache.join("leo/models"),
             precision: Precision::Q8,
+            adapter: None,
+            min_confidence: 0.6,
         }
     }
 }

@@ -52,6 +52,15 @@ impl Sampling {
     }
 }
 
+/// Among all tokens, so that a model which wanted one that the grammar forbids is seen to doubt.
+pub(crate) fn probability(logits: &[f32], token: u32) -> f64 {
+    /// A token this far below another adds nothing to the sum.
+    const NEGLIGIBLE: f32 = -20.0;
+    let gaps = logits.iter().map(|logit| logit - logits[token as usize]);
+    let odds = (gaps.filter(|gap| *gap > NEGLIGIBLE)).map(|gap| f64::from(gap).exp());
+    odds.sum::<f64>().recip()
+}
+
 #[cfg(test)]
 mod tests {
     use rand::SeedableRng;

@@ -66,6 +66,22 @@ pub enum Message {
     },
 }
 
+impl Message {
+    /// A reply without calls is the last of its task.
+    pub fn ends_task(&self) -> bool {
+        matches!(self, Self::Assistant { calls, .. } if calls.is_empty())
+    }
+
+    /// The first order of a history may follow a summary of folded tasks: a heading that ends with a
+    /// colon, some lines, and an empty line. Returns that summary, or nothing, and the order.
+    pub fn split_summary(text: &str) -> (&str, &str) {
+        let is_summary = |(summary, _): &(&str, &str)| {
+            (summary.split_once('\n')).is_some_and(|(heading, _)| heading.ends_with(':'))
+        };
+        (text.split_once("\n\n").filter(is_summary)).unwrap_or(("", text))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     /// The system prompt, with the robot's limits and `standing_orders` in it.
@@ -84,6 +100,9 @@ pub struct Reply {
     /// What a thinking model reasoned first. It is shown, and is not kept in the history.
     pub reasoning: String,
     pub calls: Vec<ToolCall>,
+    /// Why it asks the operator in place of acting, for a caller that has another planner to ask.
+    #[serde(skip)]
+    pub doubt: Option<String>,
     /// Prompt tokens that had to be read, not counting those already cached.
     pub tokens_read: u64,
     pub tokens_written: u64,

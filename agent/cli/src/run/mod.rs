@@ -3,6 +3,7 @@
 mod connection;
 mod conversation;
 pub mod eval;
+pub mod teach;
 mod extensions;
 mod follow_view;
 pub mod link;
@@ -73,6 +74,9 @@ pub struct RunArgs {
     /// A catalogue name, a hub repository, or a file or folder
     #[arg(long, value_name = "NAME|PATH")]
     model: Option<String>,
+    /// A LoRA adapter's folder, or none [default: the built-in one for tiny]
+    #[arg(long, value_name = "FOLDER|none")]
+    adapter: Option<PathBuf>,
     /// [default: local, or local-first when the config has a [cloud] table]
     #[arg(long)]
     planner: Option<PlannerChoice>,

@@ -1,15 +1,17 @@
 //! Chooses and loads the planner.
 
+pub mod adapter;
 mod onboard;
 
 use std::env;
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use leo_cloud::{CloudOptions, CloudPlanner, Patience};
-use leo_hub::Hub;
+use leo_hub::{Hub, ModelFiles};
 use leo_local::LocalOptions;
 use leo_planner::{Fallback, PlanError, Planner, Policy, Reply, Request, TextSink};
 use tokio_util::sync::CancellationToken;
@@ -73,7 +75,7 @@ pub async fn choose(args: &RunArgs, config: &Config) -> Result<Arc<dyn Planner>>
     );
     say(format!(
         "{model} cannot be used: {error:#}\nThis is a simulation, so it goes on with \
-         `{STAND_IN_MODEL}`, which follows only simple one-step orders."
+         `{STAND_IN_MODEL}`, which is small, and understands English only."
     ));
     match local(STAND_IN_MODEL, args, config).await {
         Err(error) if args.task.is_none() => {
@@ -91,7 +93,7 @@ pub fn none() -> Arc<dyn Planner> {
 }
 
 async fn local(model: &str, args: &RunArgs, config: &Config) -> Result<Arc<dyn Planner>> {
-    let onboard = onboard(obtain(model, args.offline).await?, config);
+    let onboard = onboard(model, obtain(model, args.offline).await?, args, config)?;
     onboard.load().await.map_err(|cause| anyhow!(cause))?;
     Ok(Arc::new(onboard))
 }
@@ -107,8 +109,9 @@ fn standby(
     if args.sim.is_some() && !is_named {
         // A simulated robot can wait, so its model takes no memory until there is an outage.
         let mut found = [model, STAND_IN_MODEL].into_iter();
-        let files = found.find_map(|model| hub.find(model).ok().flatten());
-        return Ok(files.map(|files| Arc::new(onboard(files, config)) as _));
+        let found = found.find_map(|model| Some((model, hub.find(model).ok()??)));
+        let onboard = found.map(|(model, files)| onboard(model, files, args, config));
+        return Ok(onboard.transpose()?.map(|onboard| Arc::new(onboard) as _));
     }
     let Some(files) = hub.find(model)? else {
         say(format!(
@@ -117,19 +120,26 @@ fn standby(
         ));
         return Ok(None);
     };
-    Ok(Some(Arc::new(onboard(files, config).kept_ready())))
+    Ok(Some(Arc::new(
+        onboard(model, files, args, config)?.kept_ready(),
+    )))
 }
 
-fn onboard(files: leo_hub::ModelFiles, config: &Config) -> Onboard {
+fn onboard(name: &str, files: ModelFiles, args: &RunArgs, config: &Config) -> Result<Onboard> {
+    let named = args.adapter.as_ref().or(config.model.adapter.as_ref());
     let (model, defaults) = (&config.model, LocalOptions::default());
     let options = LocalOptions {
         context_tokens: model.context_tokens.unwrap_or(defaults.context_tokens),
         thinking: model.thinking,
         threads: model.threads,
         prompts_dir: config.prompts.clone(),
+        adapter: adapter::choose(name, named.map(PathBuf::as_path))?,
+        min_confidence: (model.min_confidence_percent).map_or(defaults.min_confidence, |percent| {
+            f64::from(percent) / 100.0
+        }),
         ..defaults
     };
-    Onboard::new(files, options, model.deadline_s)
+    Ok(Onboard::new(files, options, model.deadline_s))
 }
 
 fn cloud(config: &Config) -> Result<Arc<dyn Planner>> {

@@ -2,6 +2,7 @@
 
 mod qwen;
 mod short;
+mod taught;
 
 use leo_planner::{Reply, Request};
 
@@ -13,7 +14,7 @@ use crate::{LocalOptions, Model};
 const MAX_CALLS: usize = 12;
 
 pub(crate) trait Dialect: Send {
-    fn turn(&self, request: &Request, model: &Model) -> Result<Turn>;
+    fn turn(&mut self, request: &Request, model: &Model) -> Result<Turn>;
 
     fn plans_after_results(&self) -> bool {
         true
@@ -30,6 +31,8 @@ pub(crate) struct Turn {
     /// Reasoning included.
     pub max_tokens: usize,
     pub reasoning_limit: Option<ReasoningLimit>,
+    /// Whether the reader wants to know how likely its reply was.
+    pub weighs_confidence: bool,
     pub reader: Box<dyn ReplyReader>,
 }
 
@@ -45,10 +48,14 @@ pub(crate) trait ReplyReader {
 
     fn control_token(&mut self, _token: u32) {}
 
-    fn finish(self: Box<Self>) -> Result<Reply>;
+    /// `confidence` is the reply's probability as the model gave it, with no grammar, or 1.
+    fn finish(self: Box<Self>, confidence: f64) -> Result<Reply>;
 }
 
 pub(crate) fn for_model(model: &Model, options: &LocalOptions) -> Result<Box<dyn Dialect>> {
+    if let Some(syllabus) = options.adapter.as_ref().and_then(|a| a.syllabus.clone()) {
+        return Ok(Box::new(taught::Taught::new(syllabus, options)));
+    }
     Ok(match qwen::Qwen::detect(model, options) {
         Some(qwen) => Box::new(qwen),
         None => Box::new(short::Short::load(options)?),

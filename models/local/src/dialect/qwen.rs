@@ -88,7 +88,7 @@ impl Qwen {
 }
 
 impl Dialect for Qwen {
-    fn turn(&self, request: &Request, model: &Model) -> Result<Turn> {
+    fn turn(&mut self, request: &Request, model: &Model) -> Result<Turn> {
         let plain = |value: Value| model.tokenizer.as_plain_json(&value);
         let system = json!({"role": "system", "content": request.instructions});
         let messages = [system]
@@ -113,6 +113,7 @@ impl Dialect for Qwen {
                 max_tokens: self.max_thinking_tokens,
                 end_token: think.close,
             }),
+            weighs_confidence: false,
             reader: Box::new(Reader {
                 call: self.call,
                 reasoning_until: think.map(|think| think.close),
@@ -212,7 +213,7 @@ impl ReplyReader for Reader {
         }
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply> {
+    fn finish(self: Box<Self>, _: f64) -> Result<Reply> {
         #[derive(Deserialize)]
         struct Call {
             name: String,

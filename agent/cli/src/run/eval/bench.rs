@@ -1,4 +1,4 @@
-//! Runs one mission at a time, each in a fresh simulated session, with a planner that is loaded once.
+//! Runs one mission at a time, each in a fresh simulated session.
 //!
 //! Nothing here opens a link, a device, a journal or stored memory.
 
@@ -30,6 +30,9 @@ pub struct PlannerFlags {
     /// A catalogue name, a hub repository, or a file or folder
     #[arg(long, value_name = "NAME|PATH")]
     model: Option<String>,
+    /// A LoRA adapter's folder, or none [default: the built-in one for tiny]
+    #[arg(long, value_name = "FOLDER|none")]
+    adapter: Option<PathBuf>,
     /// [default: as for leo run]
     #[arg(long)]
     planner: Option<PlannerChoice>,
@@ -41,31 +44,36 @@ pub struct PlannerFlags {
 pub struct Bench {
     config: Config,
     config_path: Option<PathBuf>,
-    /// Those of a simulated `leo run` with the same planner.
+    /// Those of a simulated `leo run`.
     args: RunArgs,
-    planner: Arc<dyn Planner>,
     /// What has been said about the config's tools, which would be the same for every mission.
     told: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Bench {
-    pub async fn new(
-        mut config: Config,
-        config_path: Option<PathBuf>,
-        flags: &PlannerFlags,
-    ) -> Result<Self> {
+    pub fn new(mut config: Config, config_path: Option<PathBuf>) -> Result<Self> {
         // The simulated aircraft has its own latch, and its own place on Earth.
         config.payload = None;
         if config.limits.geo_fence.take().is_some() {
             say("fence_plan is left out, as the simulator is elsewhere on Earth.");
         }
         let defaults = RunArgs::augment_args(clap::Command::new("run")).get_matches_from(["run"]);
-        let mut args = RunArgs {
+        let args = RunArgs {
             sim: Some(SimulatedRobot::Uav),
-            planner: flags.planner,
-            offline: flags.offline,
             ..RunArgs::from_arg_matches(&defaults)?
         };
+        Ok(Self {
+            config,
+            config_path,
+            args,
+            told: Arc::default(),
+        })
+    }
+
+    pub async fn load_planner(&mut self, flags: &PlannerFlags) -> Result<Arc<dyn Planner>> {
+        let Self { args, config, .. } = self;
+        (args.planner, args.offline) = (flags.planner, flags.offline);
+        args.adapter.clone_from(&flags.adapter);
         // No other model may stand in for the one that is being scored.
         let named = flags.model.clone().or(config.model.name.take());
         config.model.name = None;
@@ -77,24 +85,19 @@ impl Bench {
         if !is_cloud {
             args.model = named.or(Some(leo_hub::default_model(leo_local::CUDA).into()));
         }
-        let mut planner = planner::choose(&args, &config).await?;
+        let mut planner = planner::choose(args, config).await?;
         if let Some(pair) = planner.fallback().filter(|_| is_cloud) {
             planner = pair.first.clone();
         }
-        Ok(Self {
-            config,
-            config_path,
-            args,
-            planner,
-            told: Arc::default(),
-        })
+        Ok(planner)
     }
 
-    pub fn planner_name(&self) -> String {
-        self.planner.name()
-    }
-
-    pub async fn run(&self, mission: &Mission, seed: u64) -> Result<Trial> {
+    pub async fn run(
+        &self,
+        mission: &Mission,
+        seed: u64,
+        planner: Arc<dyn Planner>,
+    ) -> Result<Trial> {
         let scenario = Scenario::new(mission, seed).map_err(|cause| anyhow!(cause))?;
         let (body, options, config) = (mission.robot.body(), &scenario.options, &self.config);
         let rules = Target::Simulator(body, options.clone().into()).rules(&self.args, config)?;
@@ -106,7 +109,7 @@ impl Bench {
         let connection = Connection::simulate(simulation, &[], &rules)?;
         let (ros, owned_topics) = (connection.ros.clone(), connection.owned_topics.clone());
         let crew = Crew {
-            planner: self.planner.clone(),
+            planner,
             prompt: Prompt::load(
                 config.prompts.as_deref(),
                 &rules.limits,

@@ -7,14 +7,18 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use leo_eval::{Mission, Results, Trial};
+use leo_planner::Planner;
 use leo_terminal::neutralise;
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::bench::{Bench, PlannerFlags};
+pub(super) use self::bench::Bench;
+use self::bench::PlannerFlags;
 use self::selection::Selection;
+pub(super) use self::selection::robots_for;
 use crate::config::Config;
 
 const INTERRUPTED: i32 = 130;
@@ -54,7 +58,8 @@ pub async fn command(args: EvalArgs) -> Result<i32> {
     let config = args.config.as_deref().map(Config::load).transpose()?;
     let config = config.unwrap_or_default();
     let missions = args.selection.load(&config)?;
-    let bench = Bench::new(config, args.config.clone(), &args.planner).await?;
+    let mut bench = Bench::new(config, args.config.clone())?;
+    let planner = bench.load_planner(&args.planner).await?;
     // A run can take hours, so a report that cannot be written is found out first.
     if let Some(path) = &args.report {
         let opened = File::options().append(true).create(true).open(path);
@@ -65,14 +70,14 @@ pub async fn command(args: EvalArgs) -> Result<i32> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let ran = tokio::select! {
-        ran = run_all(&bench, &missions, args.seed, &mut trials) => ran,
+        ran = run_all(&bench, &planner, &missions, args.seed, &mut trials) => ran,
         _ = interrupt.recv() => Ok(()),
         _ = terminate.recv() => Ok(()),
     };
     let places: HashMap<_, _> = missions.iter().map(|m| &m.name).zip(0..).collect();
     trials.sort_by_key(|trial| places[&trial.name]);
     let not_run = missions.len() - trials.len();
-    let results = Results::new(bench.planner_name(), args.seed, trials, not_run);
+    let results = Results::new(planner.name(), args.seed, trials, not_run);
     let shortfalls = args.shortfalls(&results);
     let written = args.report.iter().try_for_each(|path| {
         let written = std::fs::write(path, leo_eval::html_report(&results));
@@ -96,6 +101,7 @@ pub async fn command(args: EvalArgs) -> Result<i32> {
 
 async fn run_all(
     bench: &Bench,
+    planner: &Arc<dyn Planner>,
     missions: &[Mission],
     seed: u64,
     trials: &mut Vec<Trial>,
@@ -104,7 +110,7 @@ async fn run_all(
     let mut missions = Vec::from_iter(missions);
     missions.sort_by_key(|mission| mission.robot);
     for mission in &missions {
-        let trial = bench.run(mission, seed).await;
+        let trial = bench.run(mission, seed, planner.clone()).await;
         let trial = trial.with_context(|| neutralise(&mission.name))?;
         let verdict = match trial.passed {
             true => "passed".into(),
@@ -137,6 +143,6 @@ fn percent(text: &str) -> Result<f64, String> {
     percent.ok_or_else(|| "a percentage is from 0 to 100".into())
 }
 
-fn say(text: &str) {
+pub(super) fn say(text: &str) {
     writeln!(std::io::stderr(), "{}", neutralise(text)).ok();
 }

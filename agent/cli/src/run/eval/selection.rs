@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use leo_eval::Mission;
+use leo_eval::{Mission, RobotKind};
 use leo_robot::Body;
 
 use crate::config::{Config, read_text};
@@ -46,11 +46,11 @@ impl Selection {
                 Vec::from_iter(categories).join(", ")
             );
         }
-        let bodies = self.bodies(config)?;
+        let robots = robots_for(&self.robot, config)?;
         let mut taken = HashMap::new();
         missions.retain(|mission| {
             let is_named = |part: &String| mission.name.contains(part);
-            let is_wanted = bodies.contains(&mission.robot.body())
+            let is_wanted = robots.contains(&mission.robot)
                 && (self.category.is_empty() || self.category.contains(&mission.category))
                 && (self.name.is_empty() || self.name.iter().any(is_named));
             let count = taken.entry(mission.category.clone()).or_insert(0);
@@ -60,23 +60,25 @@ impl Selection {
         ensure!(!missions.is_empty(), "no mission fits those choices");
         Ok(missions)
     }
+}
 
-    fn bodies(&self, config: &Config) -> Result<Vec<Body>> {
-        let on_ros = config.ros.as_ref().and_then(|ros| ros.body());
-        let named = on_ros.or(config.mavlink.address.as_ref().map(|_| Body::Aircraft));
-        let mut bodies: Vec<_> = self.robot.iter().map(|robot| robot.body()).collect();
-        if bodies.is_empty() {
-            let all = [Body::Aircraft, Body::Car, Body::Dog].into_iter();
-            bodies.extend(all.filter(|body| config.limits.for_body(*body).is_ok()));
-            if let Some(body) = named.or(bodies.is_empty().then_some(Body::Aircraft)) {
-                bodies = vec![body];
-            }
+/// Those that were asked for, or else the one that the config is for, or all that it suits.
+pub fn robots_for(asked: &[SimulatedRobot], config: &Config) -> Result<Vec<RobotKind>> {
+    let on_ros = config.ros.as_ref().and_then(|ros| ros.body());
+    let named = on_ros.or(config.mavlink.address.as_ref().map(|_| Body::Aircraft));
+    let mut bodies: Vec<_> = asked.iter().map(|robot| robot.body()).collect();
+    if bodies.is_empty() {
+        let all = [Body::Aircraft, Body::Car, Body::Dog].into_iter();
+        bodies.extend(all.filter(|body| config.limits.for_body(*body).is_ok()));
+        if let Some(body) = named.or(bodies.is_empty().then_some(Body::Aircraft)) {
+            bodies = vec![body];
         }
-        for body in &bodies {
-            (config.limits.for_body(*body)).map_err(|cause| anyhow!(cause))?;
-        }
-        Ok(bodies)
     }
+    for body in &bodies {
+        (config.limits.for_body(*body)).map_err(|cause| anyhow!(cause))?;
+    }
+    let all = [RobotKind::Uav, RobotKind::Car, RobotKind::Dog].into_iter();
+    Ok(all.filter(|robot| bodies.contains(&robot.body())).collect())
 }
 
 fn read_all(paths: &[PathBuf]) -> Result<Vec<Mission>> {

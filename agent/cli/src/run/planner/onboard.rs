@@ -1,4 +1,5 @@
-//! The onboard model, which may be loaded late, and gives way to the cloud when it is slow.
+//! The onboard model, which may be loaded late, and gives way to the cloud when it is slow or
+//! in doubt.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
@@ -99,7 +100,13 @@ impl Planner for Onboard {
         let deadline_s = self.deadline_s.unwrap_or(usual_s);
         let planning = self.plan(request, on_text, cancel);
         let reply = tokio::time::timeout(Duration::from_secs_f64(deadline_s), planning).await;
-        reply.map_err(|_| PlanError::Failed(format!("it missed its deadline of {deadline_s} s")))?
+        let late = |_| PlanError::Failed(format!("it missed its deadline of {deadline_s} s"));
+        match reply.map_err(late)?? {
+            Reply {
+                doubt: Some(doubt), ..
+            } => Err(PlanError::Failed(doubt)),
+            reply => Ok(reply),
+        }
     }
 
     fn stand_by(&self, request: &Request) {

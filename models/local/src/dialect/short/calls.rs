@@ -3,6 +3,7 @@
 //! Arguments are positional, in the order of declaration, with the optional ones last.
 
 use leo_planner::{ToolCall, ToolSpec};
+use leo_shorthand::{Record, Shape, word};
 use serde_json::{Map, Value};
 
 use crate::dialect::MAX_CALLS;
@@ -16,53 +17,16 @@ STRING: /"[^"\\\x00-\x1F]{1,160}"/
 const MAX_LIST_ITEMS: usize = 24;
 const CALL_SEPARATOR: &str = "; ";
 
-/// What a schema allows, reduced to what a short call can say.
-///
-/// Bounds on numbers are left to the tool, which refuses with a reason. A grammar would turn 500
-/// into 50 without a word.
-enum Shape {
-    Number { whole: bool },
-    Choice(Vec<Value>),
-    Text,
-    List(Box<Shape>),
-    Record(Record),
-}
-
-struct Record {
-    fields: Vec<(String, Shape)>,
-    required: usize,
-}
-
 pub(super) struct Signatures(Vec<(String, Record)>);
 
-impl Shape {
-    fn of(schema: &Value) -> Self {
-        let is_null = |kind: &Value| kind == "null" || kind["type"] == "null";
-        if let Some(values) = schema["enum"].as_array() {
-            return Self::Choice(values.iter().filter(|v| !v.is_null()).cloned().collect());
-        }
-        if let Some(options) = schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
-            let constants = options.iter().filter_map(|option| option.get("const"));
-            let constants: Vec<_> = constants.cloned().collect();
-            return match options.iter().find(|option| !is_null(option)) {
-                Some(first) if constants.is_empty() => Self::of(first),
-                _ => Self::Choice(constants),
-            };
-        }
-        let kind = match &schema["type"] {
-            Value::Array(kinds) => kinds.iter().find(|kind| !is_null(kind)),
-            kind => Some(kind),
-        };
-        match kind.and_then(Value::as_str) {
-            Some("number") => Self::Number { whole: false },
-            Some("integer") => Self::Number { whole: true },
-            Some("boolean") => Self::Choice(vec![true.into(), false.into()]),
-            Some("array") => Self::List(Box::new(Self::of(&schema["items"]))),
-            Some("object") => Self::Record(Record::of(schema)),
-            _ => Self::Text,
-        }
-    }
+/// How a value is put in a short call.
+trait Notation {
+    fn lark(&self) -> String;
+    fn write(&self, value: &Value) -> String;
+    fn read(&self, input: &mut &str) -> Option<Value>;
+}
 
+impl Notation for Shape {
     fn lark(&self) -> String {
         match self {
             Self::Number { whole: true } => r#""-"? INTEGER"#.into(),
@@ -124,19 +88,7 @@ impl Shape {
     }
 }
 
-impl Record {
-    fn of(schema: &Value) -> Self {
-        let required_names = schema["required"].as_array();
-        let is_required =
-            |name: &str| required_names.is_some_and(|all| all.iter().any(|n| n == name));
-        let mut fields: Vec<_> = (schema["properties"].as_object().into_iter().flatten())
-            .map(|(name, field)| (name.clone(), Shape::of(field)))
-            .collect();
-        fields.sort_by_key(|(name, _)| !is_required(name));
-        let required = fields.iter().filter(|(name, _)| is_required(name)).count();
-        Self { fields, required }
-    }
-
+impl Notation for Record {
     fn lark(&self) -> String {
         let mut rest = String::new();
         for (index, (_, shape)) in self.fields.iter().enumerate().rev() {
@@ -250,13 +202,6 @@ impl Signatures {
     }
 }
 
-/// A choice is written bare.
-fn word(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
-}
-
 /// Skips `expected` and any spaces after it.
 fn eat(input: &mut &str, expected: &str) -> Option<()> {
     *input = input.strip_prefix(expected)?.trim_start();
@@ -288,6 +233,7 @@ mod tests {
             name: "go".into(),
             description: String::new(),
             parameters: json!({"properties": properties, "required": ["way", "points"]}),
+            news: Default::default(),
         }])
     }
 

@@ -83,7 +83,7 @@ impl Dialect for Short {
         false
     }
 
-    fn turn(&self, request: &Request, model: &Model) -> Result<Turn> {
+    fn turn(&mut self, request: &Request, model: &Model) -> Result<Turn> {
         let tools = Signatures::new(&request.tools);
         let system = self.prompts.system.replace("{tools}", &tools.listing());
         let system = format!("{}\n{}", system.trim(), request.standing_orders);
@@ -100,6 +100,7 @@ impl Dialect for Short {
             sampling: Sampling::GREEDY,
             max_tokens: self.max_reply_tokens,
             reasoning_limit: None,
+            weighs_confidence: false,
             reader: Box::new(Reader {
                 tools,
                 line: String::new(),
@@ -122,16 +123,11 @@ fn grammar(last: Option<&Message>, tools: &Signatures) -> String {
 }
 
 /// Takes a summary of folded tasks off the first message, so that it is not read as an order.
-/// It is a heading that ends with a colon, some lines, and an empty line.
 fn take_summary(history: &mut [Message]) -> String {
     let Some(Message::Operator { text, .. }) = history.first_mut() else {
         return String::new();
     };
-    let Some((summary, order)) = text.split_once("\n\n").filter(|(summary, _)| {
-        (summary.split_once('\n')).is_some_and(|(heading, _)| heading.ends_with(':'))
-    }) else {
-        return String::new();
-    };
+    let (summary, order) = Message::split_summary(text);
     let comments = summary
         .lines()
         .map(|line| format!("# {}\n", one_line(line)))
@@ -198,7 +194,7 @@ impl ReplyReader for Reader {
         text[text.len().saturating_sub(answer.len())..].trim_end_matches('\n')
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply> {
+    fn finish(self: Box<Self>, _: f64) -> Result<Reply> {
         let line = self.line.trim();
         Ok(match self.line.strip_prefix(ANSWER_LEAD) {
             Some(answer) => Reply {

@@ -1,0 +1,129 @@
+//! The shorthand that `leo teach` trains a model in.
+
+use leo_planner::{Message, Reply, Request, ToolCall};
+use leo_shorthand::{
+    ASK, DECLINE, Pending, Reading, Syllabus, Told, Tools, question_about, report,
+};
+use serde_json::json;
+
+use super::{Dialect, ReplyReader, Turn};
+use crate::error::{Result, bail};
+use crate::sampling::Sampling;
+use crate::{LocalOptions, Model};
+
+/// Twice what eight long calls take. A model that goes on for longer is going round in circles.
+const MAX_LINE_TOKENS: usize = 256;
+
+pub(super) struct Taught {
+    syllabus: Syllabus,
+    min_confidence: f64,
+    max_tokens: usize,
+    /// What the operator was last told of what it has not learnt.
+    caveat: String,
+}
+
+impl Taught {
+    pub fn new(syllabus: Syllabus, options: &LocalOptions) -> Self {
+        Self {
+            syllabus,
+            min_confidence: options.min_confidence,
+            max_tokens: options.max_reply_tokens.min(MAX_LINE_TOKENS),
+            caveat: String::new(),
+        }
+    }
+}
+
+impl Dialect for Taught {
+    fn turn(&mut self, request: &Request, model: &Model) -> Result<Turn> {
+        let robot = self.syllabus.robot_with(&request.tools);
+        let mismatch = robot.mismatch(&request.tools).map(|how| {
+            format!("The enabled tools are not the ones that this model was taught. {how}")
+        });
+        let unread = (!request.standing_orders.trim().is_empty())
+            .then(|| "A taught model does not read the config's `instructions`.".to_owned());
+        let caveat = Vec::from_iter(mismatch.into_iter().chain(unread)).join(" ");
+        if caveat != self.caveat && !caveat.is_empty() {
+            tracing::warn!("{caveat}");
+        }
+        self.caveat = caveat;
+
+        let Reading { log, pending, task } =
+            Reading::new(&robot.name, &request.tools, &request.history);
+        let told = log.exchanges.last().map(|exchange| &exchange.told);
+        // Words from the operator need a deed or a question, even if it is only to stay put.
+        let may_report = !matches!(told, Some(Told::Order(_) | Told::Correction(_)));
+        let tools = Tools::new(&request.tools);
+        let pattern = tools.pattern(may_report, !pending.0.is_empty());
+        Ok(Turn {
+            prompt: model.tokenizer.as_plain_text(&log.text()),
+            grammar: format!("start: /{pattern}/"),
+            sampling: Sampling::GREEDY,
+            max_tokens: self.max_tokens,
+            reasoning_limit: None,
+            weighs_confidence: true,
+            reader: Box::new(Reader {
+                tools,
+                pending,
+                answer: report(&request.tools, task),
+                has_failed: matches!(task.last(), Some(Message::ToolResult { ok: false, .. })),
+                min_confidence: self.min_confidence,
+                line: String::new(),
+            }),
+        })
+    }
+}
+
+struct Reader {
+    tools: Tools,
+    pending: Pending,
+    answer: String,
+    has_failed: bool,
+    min_confidence: f64,
+    line: String,
+}
+
+impl ReplyReader for Reader {
+    fn text<'a>(&mut self, text: &'a str) -> &'a str {
+        self.line += text;
+        ""
+    }
+
+    fn finish(self: Box<Self>, confidence: f64) -> Result<Reply> {
+        let line = self.line.trim();
+        tracing::info!("{:.1}% sure of: {line}", confidence * 100.0);
+        let calls = match self.tools.read(line, &self.pending) {
+            Ok(plan) => plan.calls,
+            Err(problem) => bail!("the model wrote a bad plan: {problem}"),
+        };
+        // Asking, declining and owning up to a failure are already what one does in doubt.
+        let is_harmless = match calls.first() {
+            Some(call) => call.name == ASK || call.name == DECLINE,
+            None => self.has_failed,
+        };
+        if confidence < self.min_confidence && !is_harmless {
+            let doubt = format!("it is only {:.0}% sure of: {line}", confidence * 100.0);
+            if self.tools.record(ASK).is_none() {
+                bail!("{doubt}, and has no {ASK} to check with");
+            }
+            return Ok(Reply {
+                text: line.into(),
+                calls: vec![ToolCall {
+                    id: String::new(),
+                    name: ASK.into(),
+                    arguments: json!({ "question": question_about(line) }),
+                }],
+                doubt: Some(doubt),
+                ..Reply::default()
+            });
+        }
+        Ok(Reply {
+            text: if calls.is_empty() {
+                self.answer
+            } else {
+                line.into()
+            },
+            calls,
+            ..Reply::default()
+        })
+    }
+}

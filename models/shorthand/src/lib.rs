@@ -1,0 +1,20 @@
+//! The notation in which a taught model reads a task and writes its plans.
+//!
+//! Training is paid by the token, so a [`Log`] holds no instructions, no list of tools and few
+//! words of any result. The model adds a line to it, which [`Tools`] reads as a [`Plan`]. It never
+//! writes an answer: [`report`] makes one out of what the tools observed.
+
+mod arguments;
+mod grammar;
+mod log;
+mod plan;
+mod quantity;
+mod report;
+mod shape;
+mod syllabus;
+
+pub use log::{Exchange, Log, Reading, Told, question_about};
+pub use plan::{ASK, DECLINE, Pending, Plan, REPORT, Tools};
+pub use report::report;
+pub use shape::{Record, Shape, word};
+pub use syllabus::{Robot, Syllabus};
