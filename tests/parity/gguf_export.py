@@ -28,7 +28,7 @@ def export(model: Any, tokenizer: Any, path: Path) -> None:
     writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
     writer.add_vocab_size(config.vocab_size)
     writer.add_tokenizer_pre(pre_tokenizer)
-    _add_vocabulary(writer, tokenizer, config.vocab_size)
+    add_vocabulary(writer, tokenizer, config.vocab_size)
 
     names = gguf.get_tensor_name_map(architecture, config.num_hidden_layers)
     for name, weight in model.named_parameters():
@@ -43,7 +43,7 @@ def export(model: Any, tokenizer: Any, path: Path) -> None:
     writer.close()
 
 
-def _add_vocabulary(writer: Any, tokenizer: Any, rows: int) -> None:
+def add_vocabulary(writer: Any, tokenizer: Any, rows: int) -> None:
     description = json.loads(tokenizer.backend_tokenizer.to_str())
     tokens = [(f"[PAD{row}]", gguf.TokenType.UNUSED) for row in range(rows)]
     for word, token in description["model"]["vocab"].items():

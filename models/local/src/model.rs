@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use candle_core::Device;
 use leo_hub::{ModelFiles, Weights};
 
-use crate::error::{Context, Result, bail, contain_panic};
+use crate::error::{Result, bail, contain_panic};
+use crate::threads::thread_count;
 use crate::weights::{Gguf, convert};
-use crate::{CUDA, ChatTemplate, Decoder, LoadError, LocalOptions, Tokenizer};
+use crate::{Backend, CUDA, ChatTemplate, Decoder, LoadError, LocalOptions, Tokenizer};
 
 pub struct Model {
     pub decoder: Decoder,
@@ -16,13 +16,30 @@ pub struct Model {
 }
 
 impl Model {
-    /// The weights are laid out for the rayon pool that this is called in.
+    /// Loads onto the GPU in a build with CUDA, and else onto the CPU.
+    ///
+    /// The model's threads get the priority of the one that this is called in. Weights that need
+    /// candle's operations are laid out for that thread's rayon pool.
     pub fn load(files: &ModelFiles, options: &LocalOptions) -> Result<Self, LoadError> {
+        Self::load_on(
+            if CUDA { Backend::Cuda } else { Backend::Cpu },
+            files,
+            options,
+        )
+    }
+
+    pub fn load_on(
+        backend: Backend,
+        files: &ModelFiles,
+        options: &LocalOptions,
+    ) -> Result<Self, LoadError> {
         let load = || match &files.weights {
-            Weights::Gguf(path) => Self::from_gguf(path, options),
-            Weights::Safetensors { folder, shards } => {
-                Self::from_gguf(&convert::to_cached_gguf(folder, shards, options)?, options)
-            }
+            Weights::Gguf(path) => Self::from_gguf(backend, path, options),
+            Weights::Safetensors { folder, shards } => Self::from_gguf(
+                backend,
+                &convert::to_cached_gguf(folder, shards, options)?,
+                options,
+            ),
         };
         contain_panic(load).flatten().map_err(|reason| LoadError {
             path: files.path().to_owned(),
@@ -30,13 +47,14 @@ impl Model {
         })
     }
 
-    fn from_gguf(path: &Path, options: &LocalOptions) -> Result<Self> {
-        let device = match CUDA {
-            true => Device::new_cuda(0).context("this build needs an NVIDIA GPU")?,
-            false => Device::Cpu,
-        };
+    fn from_gguf(backend: Backend, path: &Path, options: &LocalOptions) -> Result<Self> {
         let mut gguf = Gguf::open(path)?;
-        let decoder = Decoder::load(&mut gguf, options.context_tokens, &device)?;
+        let decoder = Decoder::load(
+            &mut gguf,
+            options.context_tokens,
+            backend,
+            thread_count(options)?,
+        )?;
         let tokenizer = Tokenizer::from_gguf(&gguf)?;
         let (tokens, rows) = (tokenizer.vocabulary_size(), decoder.vocabulary_size());
         if tokens > rows {

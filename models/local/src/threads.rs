@@ -10,14 +10,19 @@ use crate::error::{Context, Result, bail};
 
 const MAX_THREADS: usize = 256;
 
-pub(crate) fn inference_pool(options: &LocalOptions) -> Result<ThreadPool> {
+pub(crate) fn thread_count(options: &LocalOptions) -> Result<usize> {
     let threads = options.threads.unwrap_or_else(usable_cores);
     if !(1..=MAX_THREADS).contains(&threads) {
         bail!("threads must be from 1 to {MAX_THREADS}, not {threads}");
     }
+    Ok(threads)
+}
+
+/// A model that is loaded in this pool starts the kernels' threads there, so they are as nice.
+pub(crate) fn inference_pool(options: &LocalOptions) -> Result<ThreadPool> {
     let niceness = options.niceness;
     ThreadPoolBuilder::new()
-        .num_threads(threads)
+        .num_threads(thread_count(options)?)
         .thread_name(|index| format!("inference-{index}"))
         .start_handler(move |_| lower_priority(niceness))
         .build()
@@ -39,7 +44,7 @@ fn lower_priority(niceness: u8) {
     }
 }
 
-/// Turns off candle's own pool, since `Linear` shares the work out over ours.
+/// Turns off candle's own pool, since language models and detectors share work out over theirs.
 ///
 /// That pool is global, ignores CPU quotas, and spins at a barrier in every matrix product, so it
 /// crawls whenever control takes one of its cores. Only the environment can size it, and the only

@@ -1,7 +1,5 @@
 //! Fits an adapter to a model.
 
-use candle_core::Device;
-
 use super::config::{Architecture, Config};
 use crate::error::{Result, bail};
 use crate::weights::convert::interleave_halves;
@@ -10,7 +8,7 @@ use crate::weights::{Lora, Part, Update};
 /// A layer's updates, in the order of `Part::ALL`.
 pub(super) type Updates = [Option<Update>; 7];
 
-pub(super) fn fit(lora: &Lora, config: &Config, device: &Device) -> Result<Vec<Updates>> {
+pub(super) fn fit(lora: &Lora, config: &Config) -> Result<Vec<Updates>> {
     let mut layers = vec![Updates::default(); config.layers];
     for (&(layer, part), Update { a, b }) in &lora.updates {
         let Some(updates) = layers.get_mut(layer) else {
@@ -31,10 +29,7 @@ pub(super) fn fit(lora: &Lora, config: &Config, device: &Device) -> Result<Vec<U
             (Architecture::Llama, Part::Key) => interleave_halves(b, config.kv_heads as u32)?,
             _ => b.clone(),
         };
-        updates[part as usize] = Some(Update {
-            a: a.to_device(device)?,
-            b: b.to_device(device)?,
-        });
+        updates[part as usize] = Some(Update { a: a.clone(), b });
     }
     Ok(layers)
 }

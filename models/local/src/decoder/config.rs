@@ -1,7 +1,7 @@
 //! A decoder's dimensions, each within a stated limit.
 
 use crate::error::{Context, Result, bail};
-use crate::weights::{Gguf, Part};
+use crate::weights::{Gguf, Part, names};
 
 const MAX_LAYERS: usize = 256;
 const MAX_HEADS: usize = 256;
@@ -27,6 +27,7 @@ impl Architecture {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Config {
     pub architecture: Architecture,
     pub vocabulary: usize,
@@ -52,6 +53,14 @@ impl Config {
             Part::Gate | Part::Up => [hidden, width],
             Part::Down => [width, hidden],
         }
+    }
+
+    /// Radians per position, for each pair of a head's dimensions.
+    pub fn rotary_frequencies(&self) -> Vec<f32> {
+        let exponent = |pair: usize| (2 * pair) as f32 / self.head_dim as f32;
+        (0..self.head_dim / 2)
+            .map(|pair| self.rope_base.powf(exponent(pair)).recip())
+            .collect()
     }
 
     pub fn read(gguf: &Gguf) -> Result<Self> {
@@ -81,7 +90,7 @@ impl Config {
         if scaled || rotated != head_dim {
             bail!("it uses scaled or partial rotary positions, which are not supported");
         }
-        let vocabulary = (gguf.dims("token_embd.weight").and_then(<[_]>::first))
+        let vocabulary = (gguf.dims(names::EMBEDDING).and_then(<[_]>::first))
             .filter(|rows| (1..=MAX_VOCABULARY).contains(rows))
             .context("it lacks a usable tensor token_embd.weight")?;
         Ok(Self {

@@ -1,74 +1,112 @@
 //! The Qwen3 and Llama decoder, with a cache that rolls back to any prefix.
 
 mod adapter;
-mod cache;
 mod config;
-mod layer;
-mod linear;
-mod positions;
+mod fused;
+mod general;
+mod prefixes;
+
+use std::path::Path;
 
 use candle_core::{Device, Tensor};
-use candle_nn::ops::rms_norm;
+use sha2::{Digest, Sha256};
 
+use adapter::Updates;
 pub(crate) use config::Architecture;
 use config::Config;
-use layer::Layer;
-use linear::Linear;
-use positions::{Positions, rotary_frequencies};
+use fused::Fused;
+use general::General;
+use prefixes::PrefixFile;
 
-use crate::error::{Result, bail};
+use crate::error::{Context, ModelError, Result, bail};
 use crate::weights::{Gguf, Lora};
 
-/// Long input is read in batches of this size, which bounds the memory that attention takes.
+/// Long input is read in batches of this size, which bounds the memory that it takes.
 const BATCH_TOKENS: usize = 128;
+
+/// Where a model runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    Cpu,
+    /// The first NVIDIA GPU.
+    Cuda,
+    /// The operations and precision of `Cuda` on the CPU, to test them where there is no GPU.
+    CudaCodeOnCpu,
+}
+
+/// A model's weights and cache. States are `(tokens, width)`, in f32.
+trait Network: Send {
+    fn name(&self) -> &'static str;
+    /// Begins a batch, which replaces whatever the cache holds from that position on.
+    fn embed(&mut self, tokens: &[u32], first_position: usize) -> Result<Tensor>;
+    /// All tokens go into the cache, but only the last `wanted` need get their new states.
+    fn run_layer(&mut self, index: usize, states: Tensor, wanted: usize) -> Result<Tensor>;
+    fn logits(&mut self, states: &Tensor) -> Result<Vec<Vec<f32>>>;
+    fn some_logits(&mut self, state: &Tensor, rows: &[u32]) -> Result<Vec<f32>> {
+        let all = self.logits(state)?.remove(0);
+        Ok(rows.iter().map(|&row| all[row as usize]).collect())
+    }
+    /// On an error, nothing changes.
+    fn adapt(&mut self, layers: Vec<Updates>) -> Result<()>;
+    /// The part of the cache that holds the first tokens, if it can be saved.
+    fn cache_bytes(&mut self, _tokens: usize) -> Option<&mut [u8]> {
+        None
+    }
+}
 
 pub struct Decoder {
     config: Config,
-    device: Device,
     context_tokens: usize,
-    embedding: Linear,
-    layers: Vec<Layer>,
-    output_norm: Tensor,
-    /// `None` when the embedding doubles as the output layer.
-    output: Option<Linear>,
-    rotary_frequencies: Vec<f32>,
+    network: Box<dyn Network>,
     /// The tokens whose keys and values every layer holds.
     tokens: Vec<u32>,
+    file_stamp: String,
+    adapter_digest: [u8; 32],
 }
 
 impl Decoder {
-    pub(crate) fn load(gguf: &mut Gguf, context_tokens: usize, device: &Device) -> Result<Self> {
+    pub(crate) fn load(
+        gguf: &mut Gguf,
+        context_tokens: usize,
+        backend: Backend,
+        threads: usize,
+    ) -> Result<Self> {
         let config = Config::read(gguf)?;
-        let table = [config.vocabulary, config.width];
-        let embedding = Linear::load(gguf, "token_embd.weight", table, device)?;
-        let layers = (0..config.layers)
-            .map(|index| Layer::load(gguf, index, &config, device))
-            .collect::<Result<_>>()?;
-        let output_norm = gguf.vector("output_norm.weight", config.width, device)?;
-        let output = (gguf.dims("output.weight").is_some())
-            .then(|| Linear::load(gguf, "output.weight", table, device))
-            .transpose()?;
+        let context_tokens = context_tokens.min(config.trained_context_tokens);
+        let network: Box<dyn Network> = match backend {
+            Backend::Cpu => match Fused::load(gguf, &config, context_tokens, threads)? {
+                Some(fused) => Box::new(fused),
+                None => Box::new(General::load(gguf, &config, Device::Cpu, false)?),
+            },
+            Backend::Cuda => {
+                let device = Device::new_cuda(0).context("cannot use an NVIDIA GPU")?;
+                Box::new(General::load(gguf, &config, device, true).map_err(explain)?)
+            }
+            Backend::CudaCodeOnCpu => Box::new(General::load(gguf, &config, Device::Cpu, true)?),
+        };
         gguf.ensure_all_read()?;
+        tracing::info!("the language model runs on {}", network.name());
         Ok(Self {
-            device: device.clone(),
-            context_tokens: context_tokens.min(config.trained_context_tokens),
-            embedding,
-            layers,
-            output_norm,
-            output,
-            rotary_frequencies: rotary_frequencies(&config),
-            tokens: Vec::new(),
             config,
+            context_tokens,
+            network,
+            tokens: Vec::new(),
+            file_stamp: gguf.stamp().to_owned(),
+            adapter_digest: [0; 32],
         })
+    }
+
+    /// What does the arithmetic, such as `AVX2`, `candle` or `CUDA`.
+    pub fn kernels(&self) -> &'static str {
+        self.network.name()
     }
 
     /// Runs with this adapter from now on, in place of any other, and forgets all tokens.
     /// If the adapter does not fit, nothing changes.
     pub fn adapt(&mut self, lora: &Lora) -> Result<()> {
-        let updates = adapter::fit(lora, &self.config, &self.device)?;
-        for (layer, updates) in self.layers.iter_mut().zip(updates) {
-            layer.adapt(updates);
-        }
+        let layers = adapter::fit(lora, &self.config)?;
+        self.network.adapt(layers).map_err(explain)?;
+        self.adapter_digest = lora.digest;
         self.tokens.clear();
         Ok(())
     }
@@ -96,34 +134,153 @@ impl Decoder {
     /// `stop` is asked before each layer. If it says yes, the result is `None`, and the batches
     /// already finished stay read.
     pub fn read(&mut self, tokens: &[u32], stop: &dyn Fn() -> bool) -> Result<Option<Vec<f32>>> {
-        if self.tokens.len() + tokens.len() > self.context_tokens {
-            bail!("the context of {} tokens is full", self.context_tokens);
+        Ok((self.read_each(tokens, 1, stop)?).and_then(|mut logits| logits.pop()))
+    }
+
+    /// `read`, with the logits after each of the last `count` tokens, of which there may be 128.
+    pub fn read_each(
+        &mut self,
+        tokens: &[u32],
+        count: usize,
+        stop: &dyn Fn() -> bool,
+    ) -> Result<Option<Vec<Vec<f32>>>> {
+        let states = self.advance(tokens, count, stop)?;
+        (states.map(|states| self.network.logits(&states).map_err(explain))).transpose()
+    }
+
+    /// `read`, with the logits of these candidates only, in their order.
+    pub fn read_among(
+        &mut self,
+        tokens: &[u32],
+        candidates: &[u32],
+        stop: &dyn Fn() -> bool,
+    ) -> Result<Option<Vec<f32>>> {
+        self.check_vocabulary(candidates)?;
+        let state = self.advance(tokens, 1, stop)?;
+        (state.map(|state| (self.network.some_logits(&state, candidates)).map_err(explain)))
+            .transpose()
+    }
+
+    /// Makes the tokens read start with `prefix`, and keeps its part of the cache in `folder`.
+    /// If it is there already, from this model and adapter, it is not read again.
+    ///
+    /// Returns how many tokens were read, or `None` if `stop` said so.
+    pub fn recall(
+        &mut self,
+        prefix: &[u32],
+        folder: &Path,
+        stop: &dyn Fn() -> bool,
+    ) -> Result<Option<usize>> {
+        let pairs = prefix.iter().zip(&self.tokens);
+        let mut kept = pairs.take_while(|(new, held)| new == held).count();
+        if kept == prefix.len() {
+            return Ok(Some(0));
         }
-        if let Some(token) = tokens
-            .iter()
-            .find(|&&id| id as usize >= self.config.vocabulary)
+        self.roll_back(kept);
+        self.check_room(prefix.len() - kept)?;
+        let file = PrefixFile::new(folder, &self.key(prefix));
+        if let Some(cache) = self.network.cache_bytes(prefix.len()) {
+            match file.restore(cache) {
+                Ok(false) => {}
+                Ok(true) => {
+                    prefix.clone_into(&mut self.tokens);
+                    return Ok(Some(0));
+                }
+                Err(error) => {
+                    tracing::warn!("reading the prompt again, as its saved cache is bad: {error}");
+                    kept = 0;
+                    self.roll_back(kept);
+                }
+            }
+        }
+        if self.advance(&prefix[kept..], 1, stop)?.is_none() {
+            return Ok(None);
+        }
+        if let Some(cache) = self.network.cache_bytes(prefix.len())
+            && let Err(error) = file.save(cache)
         {
-            bail!("token {token} is not in the vocabulary");
+            tracing::warn!(
+                "cannot keep the prompt's cache in {}: {error}",
+                folder.display()
+            );
         }
-        let mut last_state = None;
-        for batch in tokens.chunks(BATCH_TOKENS) {
-            let first = self.tokens.len();
-            let at = Positions::new(first, batch.len(), &self.rotary_frequencies, &self.device)?;
-            let mut states = self.embedding.rows(batch, &self.device)?;
-            for layer in &mut self.layers {
+        Ok(Some(prefix.len() - kept))
+    }
+
+    /// A digest of all that the cache of these tokens depends on.
+    fn key(&self, tokens: &[u32]) -> [u8; 32] {
+        let program = [env!("CARGO_PKG_VERSION"), self.kernels(), &self.file_stamp];
+        let mut hasher = Sha256::new_with_prefix(format!("{program:?}"));
+        hasher.update(self.adapter_digest);
+        for token in tokens {
+            hasher.update(token.to_le_bytes());
+        }
+        hasher.finalize().into()
+    }
+
+    /// The final states of the last `count` tokens.
+    fn advance(
+        &mut self,
+        tokens: &[u32],
+        count: usize,
+        stop: &dyn Fn() -> bool,
+    ) -> Result<Option<Tensor>> {
+        self.check_room(tokens.len())?;
+        self.check_vocabulary(tokens)?;
+        if tokens.is_empty() {
+            bail!("there is no token to read");
+        }
+        if !(1..=tokens.len().min(BATCH_TOKENS)).contains(&count) {
+            bail!(
+                "cannot give logits after {count} of {} tokens",
+                tokens.len()
+            );
+        }
+        let mut last_states = None;
+        // The short batch comes first, so that the last has all the tokens that count.
+        for (batches_left, batch) in tokens.rchunks(BATCH_TOKENS).enumerate().rev() {
+            let mut states = (self.network.embed(batch, self.tokens.len())).map_err(explain)?;
+            for layer in 0..self.config.layers {
                 if stop() {
                     return Ok(None);
                 }
-                states = layer.forward(&states, &at, &self.config)?;
+                let wanted = match (layer + 1 == self.config.layers, batches_left) {
+                    (false, _) => batch.len(),
+                    (true, 0) => count,
+                    (true, _) => 0,
+                };
+                states = (self.network.run_layer(layer, states, wanted)).map_err(explain)?;
             }
             self.tokens.extend_from_slice(batch);
-            last_state = Some(states.narrow(0, batch.len() - 1, 1)?);
+            if batches_left == 0 {
+                last_states = Some(states.narrow(0, batch.len() - count, count)?);
+            }
         }
-        let Some(state) = last_state else {
-            bail!("there is no token to read");
-        };
-        let normed = rms_norm(&state, &self.output_norm, self.config.norm_epsilon)?;
-        let logits = (self.output.as_ref().unwrap_or(&self.embedding)).forward(&normed)?;
-        Ok(Some(logits.flatten_all()?.to_vec1()?))
+        Ok(last_states)
+    }
+
+    fn check_room(&self, tokens: usize) -> Result<()> {
+        if self.tokens.len() + tokens > self.context_tokens {
+            bail!("the context of {} tokens is full", self.context_tokens);
+        }
+        Ok(())
+    }
+
+    fn check_vocabulary(&self, tokens: &[u32]) -> Result<()> {
+        match (tokens.iter()).find(|&&id| id as usize >= self.config.vocabulary) {
+            Some(token) => bail!("token {token} is not in the vocabulary"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// candle passes on the codes of the driver and of cuBLAS only as text.
+fn explain(error: ModelError) -> ModelError {
+    let codes = ["CUDA_ERROR_OUT_OF_MEMORY", "CUBLAS_STATUS_ALLOC_FAILED"];
+    match codes.iter().any(|code| error.0.contains(code)) {
+        true => ModelError(format!(
+            "the GPU is out of memory; choose a smaller model or context ({error})"
+        )),
+        false => error,
     }
 }

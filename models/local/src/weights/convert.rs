@@ -8,9 +8,9 @@ use candle_core::Tensor;
 use candle_core::quantized::{GgmlDType, QTensor, gguf_file};
 use sha2::{Digest, Sha256};
 
-use super::Gguf;
 use super::hf_config::{self, HfConfig};
 use super::shards::Shard;
+use super::{Gguf, Part, names};
 use crate::decoder::Architecture;
 use crate::error::{Context, Result, bail};
 use crate::{LocalOptions, Precision};
@@ -23,18 +23,11 @@ const OUTER_NAMES: [(&str, &str); 3] = [
     ("model.norm", "output_norm"),
     ("lm_head", "output"),
 ];
-const LAYER_NAMES: [(&str, &str); 11] = [
+const NORM_NAMES: [(&str, &str); 4] = [
     ("input_layernorm", "attn_norm"),
-    ("self_attn.q_proj", "attn_q"),
-    ("self_attn.k_proj", "attn_k"),
-    ("self_attn.v_proj", "attn_v"),
-    ("self_attn.o_proj", "attn_output"),
     ("self_attn.q_norm", "attn_q_norm"),
     ("self_attn.k_norm", "attn_k_norm"),
     ("post_attention_layernorm", "ffn_norm"),
-    ("mlp.gate_proj", "ffn_gate"),
-    ("mlp.up_proj", "ffn_up"),
-    ("mlp.down_proj", "ffn_down"),
 ];
 
 pub(crate) fn to_cached_gguf(
@@ -124,7 +117,7 @@ fn convert_tensors(
             tensors.push((name, QTensor::quantize(&tensor, dtype)?));
         }
     }
-    if !config.tie_word_embeddings && !tensors.iter().any(|(name, _)| name == "output.weight") {
+    if !config.tie_word_embeddings && !tensors.iter().any(|(name, _)| name == names::OUTPUT) {
         bail!("it lacks the tensor lm_head.weight");
     }
     Ok(tensors)
@@ -140,7 +133,9 @@ fn gguf_name(source_name: &str) -> Option<String> {
         None => format!("{}.weight", look_up(&OUTER_NAMES, module)?),
         Some(in_layer) => {
             let (index, module) = in_layer.split_once('.')?;
-            format!("blk.{index}.{}.weight", look_up(&LAYER_NAMES, module)?)
+            let matrices = Part::ALL.map(|part| (part.module(), part.gguf_name()));
+            let name = look_up(&matrices, module).or(look_up(&NORM_NAMES, module))?;
+            names::in_layer(index.parse().ok()?, name)
         }
     })
 }

@@ -1,13 +1,14 @@
 //! A GGUF file whose contents are checked before they are trusted.
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
-use candle_core::quantized::QTensor;
 use candle_core::quantized::gguf_file::{Content, TensorInfo, Value};
+use candle_core::quantized::{GgmlDType, QTensor};
 use candle_core::{Device, Tensor};
 
 use crate::error::{Context, Result, bail, contain_panic};
@@ -17,6 +18,7 @@ const MAX_HEADER_BYTES: u64 = 48 << 20;
 
 pub(crate) struct Gguf {
     file: File,
+    stamp: String,
     content: Content,
     tensors_read: HashSet<String>,
 }
@@ -24,7 +26,8 @@ pub(crate) struct Gguf {
 impl Gguf {
     pub fn open(path: &Path) -> Result<Self> {
         let mut file = File::open(path).context("cannot open it")?;
-        let file_bytes = file.metadata().context("cannot open it")?.len();
+        let metadata = file.metadata().context("cannot open it")?;
+        let file_bytes = metadata.len();
         let mut magic = [0; 4];
         if file.read_exact(&mut magic).is_err() || &magic != b"GGUF" {
             bail!("it is not a GGUF file");
@@ -50,9 +53,15 @@ impl Gguf {
         }
         Ok(Self {
             file,
+            stamp: stamp(&metadata),
             content,
             tensors_read: HashSet::new(),
         })
+    }
+
+    /// Changes when the file does. Hashing the weights themselves would slow every start.
+    pub fn stamp(&self) -> &str {
+        &self.stamp
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -100,6 +109,29 @@ impl Gguf {
         Ok(tensor.dequantize(device)?)
     }
 
+    fn info(&self, name: &str, dims: &[usize]) -> Result<&TensorInfo> {
+        let info =
+            (self.content.tensor_infos.get(name)).context(format!("it lacks the tensor {name}"))?;
+        if info.shape.dims() != dims {
+            let found = info.shape.dims();
+            bail!("its tensor {name} has the shape {found:?}, but its settings imply {dims:?}");
+        }
+        Ok(info)
+    }
+
+    /// Of a tensor that must have these dimensions.
+    pub fn dtype(&self, name: &str, dims: &[usize]) -> Result<GgmlDType> {
+        Ok(self.info(name, dims)?.ggml_dtype)
+    }
+
+    /// Reads some of a tensor's bytes, as they are stored.
+    pub fn read_at(&mut self, name: &str, offset: usize, buffer: &mut [u8]) -> io::Result<()> {
+        let info = (self.content.tensor_infos.get(name)).ok_or(io::ErrorKind::NotFound)?;
+        self.tensors_read.insert(name.to_owned());
+        let start = self.content.tensor_data_offset + info.offset;
+        self.file.read_exact_at(buffer, start + offset as u64)
+    }
+
     /// Reads some of the rows of a tensor that must have these dimensions.
     pub fn slice(
         &mut self,
@@ -108,12 +140,7 @@ impl Gguf {
         rows: Range<usize>,
         device: &Device,
     ) -> Result<QTensor> {
-        let whole =
-            (self.content.tensor_infos.get(name)).context(format!("it lacks the tensor {name}"))?;
-        if whole.shape.dims() != dims {
-            let found = whole.shape.dims();
-            bail!("its tensor {name} has the shape {found:?}, but its settings imply {dims:?}");
-        }
+        let whole = self.info(name, dims)?;
         let with_rows = |count: usize, offset: u64| TensorInfo {
             ggml_dtype: whole.ggml_dtype,
             shape: [&[count], &dims[1..]].concat().into(),
@@ -127,7 +154,11 @@ impl Gguf {
     }
 
     /// A tensor left over means a variant of the architecture, which would run and talk nonsense.
+    /// So would a mix of two versions of the file.
     pub fn ensure_all_read(&self) -> Result<()> {
+        if stamp(&self.file.metadata().context("cannot read it")?) != self.stamp {
+            bail!("it changed while it was being read");
+        }
         let names = self.content.tensor_infos.keys();
         match names
             .filter(|name| !self.tensors_read.contains(*name))
@@ -137,6 +168,10 @@ impl Gguf {
             None => Ok(()),
         }
     }
+}
+
+fn stamp(file: &Metadata) -> String {
+    format!("{} {} {:?}", file.ino(), file.len(), file.modified().ok())
 }
 
 fn as_text(value: &Value) -> Option<&str> {

@@ -6,7 +6,9 @@ use candle_core::{DType, Device, Tensor};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 
+use super::Part;
 use crate::error::{Context, Result, bail};
 
 const MAX_RANK: usize = 1024;
@@ -27,42 +29,6 @@ const UNSUPPORTED_SETTINGS: [&str; 9] = [
 /// These only choose where training starts. The others, such as PiSSA, change the base model too.
 const PLAIN_INITIALIZATIONS: [&str; 3] = ["gaussian", "eva", "orthogonal"];
 
-/// One of a layer's matrices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Part {
-    Query,
-    Key,
-    Value,
-    AttentionOutput,
-    Gate,
-    Up,
-    Down,
-}
-
-impl Part {
-    pub const ALL: [Self; 7] = [
-        Self::Query,
-        Self::Key,
-        Self::Value,
-        Self::AttentionOutput,
-        Self::Gate,
-        Self::Up,
-        Self::Down,
-    ];
-
-    pub fn module(self) -> &'static str {
-        match self {
-            Self::Query => "self_attn.q_proj",
-            Self::Key => "self_attn.k_proj",
-            Self::Value => "self_attn.v_proj",
-            Self::AttentionOutput => "self_attn.o_proj",
-            Self::Gate => "mlp.gate_proj",
-            Self::Up => "mlp.up_proj",
-            Self::Down => "mlp.down_proj",
-        }
-    }
-}
-
 /// Adds `b · a` to a matrix.
 #[derive(Clone)]
 pub(crate) struct Update {
@@ -76,6 +42,8 @@ pub(crate) struct Update {
 pub struct Lora {
     /// By layer and part.
     pub(crate) updates: BTreeMap<(usize, Part), Update>,
+    /// Of both files.
+    pub(crate) digest: [u8; 32],
 }
 
 impl Lora {
@@ -113,6 +81,9 @@ impl Lora {
         });
         Ok(Self {
             updates: updates.collect::<Result<_>>()?,
+            digest: (Sha256::new_with_prefix(config_json).chain_update(safetensors))
+                .finalize()
+                .into(),
         })
     }
 }

@@ -4,8 +4,10 @@ pub(crate) mod convert;
 mod gguf;
 mod hf_config;
 mod lora;
+pub(crate) mod names;
 mod shards;
 
 pub(crate) use gguf::Gguf;
 pub use lora::Lora;
-pub(crate) use lora::{Part, Update};
+pub(crate) use lora::Update;
+pub(crate) use names::Part;

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use candle_core::Device;
-use leo_local::{Decoder, LocalOptions, LocalPlanner, Lora, Model, Precision};
+use leo_local::{Backend, CUDA, Decoder, LocalOptions, LocalPlanner, Lora, Model, Precision};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::support::{FLYING, ask, assert_holds_a_conversation, files_at, options, order};
+use crate::toy_model::read;
 
 const F32_TOLERANCE: f32 = 1e-3;
 /// Quantized kernels round their input to 8 bits too, which the reference does not.
@@ -19,17 +20,26 @@ fn reference(name: &str) -> PathBuf {
 }
 
 fn load(name: &str, precision: Precision) -> Model {
+    load_on(Backend::Cpu, name, precision)
+}
+
+fn load_on(backend: Backend, name: &str, precision: Precision) -> Model {
     let cache = tempfile::tempdir().unwrap();
     let options = LocalOptions {
         cache_dir: cache.path().into(),
         precision,
         ..options()
     };
-    Model::load(&files_at(&reference(name)), &options).unwrap()
+    Model::load_on(backend, &files_at(&reference(name)), &options).unwrap()
 }
 
-fn read(decoder: &mut Decoder, tokens: &[u32]) -> Vec<f32> {
-    decoder.read(tokens, &|| false).unwrap().unwrap()
+fn lora(family: &str) -> Lora {
+    let file = |name| std::fs::read(reference(&format!("{family}-lora/{name}"))).unwrap();
+    Lora::from_bytes(
+        &file("adapter_config.json"),
+        &file("adapter_model.safetensors"),
+    )
+    .unwrap()
 }
 
 /// The distance between two sets of logits, over the spread of the expected ones.
@@ -73,7 +83,8 @@ fn worst_error(model: &str, precision: Precision, logits: &str) -> f32 {
     let mut decoder = load(model, precision).decoder;
     let worst = worst_error_of(&mut decoder, logits);
     assert!(decoder.tokens().len() > 2048);
-    println!("{model} against {logits}: worst relative error {worst:.1e}");
+    let kernels = decoder.kernels();
+    println!("{model} on {kernels} against {logits}: worst relative error {worst:.1e}");
     worst
 }
 
@@ -130,19 +141,42 @@ fn adapters_match_peft() {
             QUANTIZED_TOLERANCE,
         ),
     ] {
-        let file = |name| std::fs::read(reference(&format!("{adapter}-lora/{name}"))).unwrap();
-        let (config, weights) = (
-            file("adapter_config.json"),
-            file("adapter_model.safetensors"),
-        );
-        let lora = Lora::from_bytes(&config, &weights).unwrap();
         let logits = format!("{logits}-lora.logits");
         let mut decoder = load(model, Precision::F32).decoder;
         let without = worst_error_of(&mut decoder, &logits);
-        decoder.adapt(&lora).unwrap();
+        decoder.adapt(&lora(adapter)).unwrap();
         let with = worst_error_of(&mut decoder, &logits);
         println!("{model} against {logits}: {with:.1e} with the adapter, {without:.1e} without");
         assert!(with < tolerance && without > 2.0 * QUANTIZED_TOLERANCE);
+    }
+}
+
+/// On the GPU in a build with CUDA.
+#[test]
+#[ignore = "needs transformers and PEFT: run tests/parity/run"]
+fn the_gpu_code_matches() {
+    let backend = if CUDA {
+        Backend::Cuda
+    } else {
+        Backend::CudaCodeOnCpu
+    };
+    let check = |decoder: &mut Decoder, logits: String, tolerance: f32| {
+        let error = worst_error_of(decoder, &logits);
+        println!("{backend:?} against {logits}: {error:.1e}");
+        assert!(error < tolerance);
+    };
+    for (name, family, tolerance) in [
+        ("qwen3", "qwen3", F32_TOLERANCE),
+        ("qwen3-q4_k_m", "qwen3", QUANTIZED_TOLERANCE),
+        ("smollm-q8_0", "llama", QUANTIZED_TOLERANCE),
+    ] {
+        let mut decoder = load_on(backend, &format!("{name}.gguf"), Precision::F32).decoder;
+        // SmolLM's long sequence would take a minute with f16 on a CPU.
+        if CUDA || family == "qwen3" {
+            check(&mut decoder, format!("{name}.logits"), tolerance);
+        }
+        decoder.adapt(&lora(family)).unwrap();
+        check(&mut decoder, format!("{name}-lora.logits"), tolerance);
     }
 }
 

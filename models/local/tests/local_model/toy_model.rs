@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::io::Cursor;
+use std::path::Path;
 
 use candle_core::quantized::gguf_file::{self, Value};
 use candle_core::quantized::{GgmlDType, QTensor};
 use candle_core::{Device, Tensor};
-use leo_local::{LoadError, LocalOptions, LocalPlanner};
+use leo_local::{Backend, Decoder, LoadError, LocalOptions, LocalPlanner, Model};
 use rand::{Rng, SeedableRng};
 
-use crate::support::files_at;
+use crate::support::{files_at, options};
 
-const WIDTH: usize = 32;
+pub const WIDTH: usize = 32;
 const CONTROLS: [&str; 6] = [
     "<|im_end|>",
     "<|im_start|>",
@@ -30,6 +31,8 @@ const TOOL_TEMPLATE: &str = "{{ tools | tojson }}{% for m in messages %}<|im_sta
 pub struct ToyModel {
     pub metadata: BTreeMap<&'static str, Value>,
     pub tensors: BTreeMap<String, Tensor>,
+    /// Q8_0 runs on our kernels, and F32 on candle's.
+    pub matrix_dtype: GgmlDType,
 }
 
 pub fn text(text: &str) -> Value {
@@ -66,11 +69,15 @@ impl ToyModel {
         Self {
             metadata,
             tensors: weights(),
+            matrix_dtype: GgmlDType::Q8_0,
         }
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let quantize = |tensor| QTensor::quantize(tensor, GgmlDType::F32).unwrap();
+        let quantize = |tensor: &Tensor| match tensor.rank() {
+            2 => QTensor::quantize(tensor, self.matrix_dtype).unwrap(),
+            _ => QTensor::quantize(tensor, GgmlDType::F32).unwrap(),
+        };
         let quantized: Vec<_> = self.tensors.values().map(quantize).collect();
         let tensors: Vec<_> = self
             .tensors
@@ -88,9 +95,24 @@ impl ToyModel {
         file.into_inner()
     }
 
+    pub fn decoder(&self) -> Decoder {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, self.bytes()).unwrap();
+        decoder_at(file.path())
+    }
+
     pub fn planner(&self, options: LocalOptions) -> LocalPlanner {
         load(&self.bytes(), options).unwrap()
     }
+}
+
+pub fn decoder_at(path: &Path) -> Decoder {
+    let model = Model::load_on(Backend::Cpu, &files_at(path), &options());
+    model.unwrap().decoder
+}
+
+pub fn read(decoder: &mut Decoder, tokens: &[u32]) -> Vec<f32> {
+    decoder.read(tokens, &|| false).unwrap().unwrap()
 }
 
 pub fn load(bytes: &[u8], options: LocalOptions) -> Result<LocalPlanner, LoadError> {

@@ -1,14 +1,16 @@
 //! One transformer layer: grouped-query attention, then a gated feed-forward network.
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{DType, Result, Tensor};
 use candle_nn::ops::{rms_norm, softmax_last_dim};
 use rayon::prelude::*;
 
+use super::Place;
 use super::cache::Cache;
-use super::config::{Architecture, Config};
 use super::linear::Linear;
 use super::positions::Positions;
-use crate::weights::{Gguf, Update};
+use crate::decoder::adapter::Updates;
+use crate::decoder::config::{Architecture, Config};
+use crate::weights::{Gguf, Part, names};
 
 pub(super) struct Layer {
     attention_norm: Tensor,
@@ -31,37 +33,36 @@ impl Layer {
         gguf: &mut Gguf,
         index: usize,
         config: &Config,
-        device: &Device,
+        place: &Place,
     ) -> crate::error::Result<Self> {
-        let name = |part: &str| format!("blk.{index}.{part}.weight");
-        let matrix = |gguf: &mut Gguf, part, dims| Linear::load(gguf, &name(part), dims, device);
+        let (width, device) = (config.width, &place.device);
+        let name = |part: &str| names::in_layer(index, part);
+        let matrix = |gguf: &mut Gguf, part: Part| {
+            Linear::load(gguf, &name(part.gguf_name()), config.dims(part), place)
+        };
         let head_norm = |gguf: &mut Gguf, part| {
             (config.architecture == Architecture::Qwen3)
                 .then(|| gguf.vector(&name(part), config.head_dim, device))
                 .transpose()
         };
-        let (width, hidden) = (config.width, config.feed_forward_width);
-        let query_width = config.heads * config.head_dim;
-        let kv_width = config.kv_heads * config.head_dim;
         Ok(Self {
             attention_norm: gguf.vector(&name("attn_norm"), width, device)?,
-            query: matrix(gguf, "attn_q", [query_width, width])?,
-            key: matrix(gguf, "attn_k", [kv_width, width])?,
-            value: matrix(gguf, "attn_v", [kv_width, width])?,
+            query: matrix(gguf, Part::Query)?,
+            key: matrix(gguf, Part::Key)?,
+            value: matrix(gguf, Part::Value)?,
             query_norm: head_norm(gguf, "attn_q_norm")?,
             key_norm: head_norm(gguf, "attn_k_norm")?,
-            attention_output: matrix(gguf, "attn_output", [width, query_width])?,
+            attention_output: matrix(gguf, Part::AttentionOutput)?,
             feed_forward_norm: gguf.vector(&name("ffn_norm"), width, device)?,
-            gate: matrix(gguf, "ffn_gate", [hidden, width])?,
-            up: matrix(gguf, "ffn_up", [hidden, width])?,
-            down: matrix(gguf, "ffn_down", [width, hidden])?,
+            gate: matrix(gguf, Part::Gate)?,
+            up: matrix(gguf, Part::Up)?,
+            down: matrix(gguf, Part::Down)?,
             keys: Cache::default(),
             values: Cache::default(),
         })
     }
 
-    /// In the order of `Part::ALL`.
-    pub fn adapt(&mut self, updates: [Option<Update>; 7]) {
+    pub fn adapt(&mut self, updates: Updates) {
         [
             self.query.update,
             self.key.update,
@@ -74,15 +75,27 @@ impl Layer {
     }
 
     /// From `(tokens, width)` to the same.
-    pub fn forward(&mut self, input: &Tensor, at: &Positions, config: &Config) -> Result<Tensor> {
+    pub fn forward(
+        &mut self,
+        input: &Tensor,
+        at: &Positions,
+        config: &Config,
+        place: &Place,
+    ) -> Result<Tensor> {
         let normed = rms_norm(input, &self.attention_norm, config.norm_epsilon)?;
-        let attended = (input + self.attention(&normed, at, config)?)?;
+        let attended = (input + self.attention(&normed, at, config, place)?)?;
         let normed = rms_norm(&attended, &self.feed_forward_norm, config.norm_epsilon)?;
         let gated = (self.gate.forward(&normed)?.silu()? * self.up.forward(&normed)?)?;
         attended + self.down.forward(&gated)?
     }
 
-    fn attention(&mut self, input: &Tensor, at: &Positions, config: &Config) -> Result<Tensor> {
+    fn attention(
+        &mut self,
+        input: &Tensor,
+        at: &Positions,
+        config: &Config,
+        place: &Place,
+    ) -> Result<Tensor> {
         let tokens = input.dim(0)?;
         let heads = |projection: &Linear, norm: &Option<Tensor>| {
             let mut heads = (projection.forward(input)?).reshape((tokens, (), config.head_dim))?;
@@ -94,16 +107,20 @@ impl Layer {
         let query = at.rotate(&heads(&self.query, &self.query_norm)?, config.architecture)?;
         let key = at.rotate(&heads(&self.key, &self.key_norm)?, config.architecture)?;
         let value = heads(&self.value, &None)?;
-        let keys = self.keys.write(at.first, &key)?;
-        let values = self.values.write(at.first, &value)?;
+        let keys = self
+            .keys
+            .write(at.first, &key.to_dtype(place.cache_dtype)?)?;
+        let values = self
+            .values
+            .write(at.first, &value.to_dtype(place.cache_dtype)?)?;
 
         // The queries that share a key-value head are stacked, so the cache is never repeated.
-        let query = (query / (config.head_dim as f64).sqrt())?;
+        let query = (query / (config.head_dim as f64).sqrt())?.to_dtype(place.cache_dtype)?;
         let query = query.reshape((config.kv_heads, (), config.head_dim))?;
-        let step = if input.device().is_cpu() {
-            1
-        } else {
+        let step = if place.is_like_gpu {
             config.kv_heads
+        } else {
+            1
         };
         let groups = (0..config.kv_heads)
             .into_par_iter()
@@ -121,11 +138,12 @@ impl Layer {
 }
 
 fn attend(queries: &Tensor, keys: &Tensor, values: &Tensor, at: &Positions) -> Result<Tensor> {
-    let mut scores = queries.matmul(&keys.t()?)?;
+    let mut scores = queries.matmul(&keys.t()?)?.to_dtype(DType::F32)?;
     if let Some(mask) = &at.causal_mask {
         let (tokens, visible) = mask.dims2()?;
         let by_head = scores.reshape(((), tokens, visible))?;
         scores = by_head.broadcast_add(mask)?.reshape(scores.shape())?;
     }
-    softmax_last_dim(&scores)?.matmul(values)
+    let weights = softmax_last_dim(&scores)?.to_dtype(values.dtype())?;
+    weights.matmul(values)?.to_dtype(DType::F32)
 }

@@ -3,15 +3,7 @@
 use candle_core::{Device, Result, Tensor};
 use candle_nn::rotary_emb::{rope, rope_i};
 
-use super::config::{Architecture, Config};
-
-/// Radians per position, for each pair of a head's dimensions.
-pub(super) fn rotary_frequencies(config: &Config) -> Vec<f32> {
-    let exponent = |pair: usize| (2 * pair) as f32 / config.head_dim as f32;
-    (0..config.head_dim / 2)
-        .map(|pair| config.rope_base.powf(exponent(pair)).recip())
-        .collect()
-}
+use crate::decoder::Architecture;
 
 pub(super) struct Positions {
     pub first: usize,

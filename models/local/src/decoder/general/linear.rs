@@ -4,6 +4,7 @@ use candle_core::quantized::QMatMul;
 use candle_core::{Device, Module, Tensor};
 use rayon::prelude::*;
 
+use super::Place;
 use crate::error::Result;
 use crate::weights::{Gguf, Update};
 
@@ -21,12 +22,11 @@ pub(super) struct Linear {
 }
 
 impl Linear {
-    pub fn load(gguf: &mut Gguf, name: &str, dims: [usize; 2], device: &Device) -> Result<Self> {
-        let rows = dims[0];
-        let band_count = if device.is_cpu() {
-            rayon::current_num_threads()
-        } else {
-            1
+    pub fn load(gguf: &mut Gguf, name: &str, dims: [usize; 2], place: &Place) -> Result<Self> {
+        let (rows, device) = (dims[0], &place.device);
+        let band_count = match place.is_like_gpu {
+            true => 1,
+            false => rayon::current_num_threads(),
         };
         let band_rows = rows.div_ceil(band_count).next_multiple_of(TILE_ROWS);
         let bands = (0..rows).step_by(band_rows).map(|first| {
@@ -52,6 +52,9 @@ impl Linear {
 
     /// Embeds tokens, which must be rows of the matrix. Only those rows are dequantized.
     pub fn rows(&self, tokens: &[u32], device: &Device) -> candle_core::Result<Tensor> {
+        if let [whole] = &self.bands[..] {
+            return whole.embedding(&Tensor::new(tokens, device)?);
+        }
         let rows = tokens.iter().map(|&token| {
             let (band, row) = (
                 token as usize / self.band_rows,
