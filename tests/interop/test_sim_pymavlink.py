@@ -119,6 +119,16 @@ def test_a_delivery_flight(start_simulator, connect, autopilot):
     assert position.relative_alt == pytest.approx(6000, abs=300)
     assert (position.lat - home.latitude) * 0.011_12 == pytest.approx(-3, abs=0.3)
 
+    if autopilot == "px4":
+        state = client.request("HIL_STATE_QUATERNION")
+        latitude, altitude_mm, w = state.lat, state.alt, state.attitude_quaternion[0]
+    else:
+        state = client.request("SIM_STATE")
+        latitude, altitude_mm, w = state.lat_int, state.alt * 1000, state.q1
+    assert (latitude - home.latitude) * 0.011_12 == pytest.approx(-3, abs=0.3)
+    assert altitude_mm - home.altitude == pytest.approx(6000, abs=300)
+    assert w == pytest.approx(1, abs=0.01)
+
     client.command(mav.MAV_CMD_DO_GRIPPER, 1, mav.GRIPPER_ACTION_RELEASE)
     assert client.command(mav.MAV_CMD_NAV_RETURN_TO_LAUNCH) == 0
     end = simulator.wait_until(lambda truth: not truth["armed"])

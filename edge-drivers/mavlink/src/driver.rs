@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use leo_robot::gate::Command;
+use leo_robot::gate::{Command, Intent};
 use leo_robot::{Driver, Progress, RobotTime, Telemetry, Topic};
 use mavlink::dialects::common::{HEARTBEAT_DATA, MavAutopilot, MavMessage, MavState, MavType};
 use mavlink::{MavHeader, Message};
@@ -10,6 +10,7 @@ use mavlink::{MavHeader, Message};
 use crate::firmware::Firmware;
 use crate::go_switch::GoSwitch;
 use crate::sequences::Sequencer;
+use crate::sitl::{GroundTruth, SitlGuard};
 use crate::traffic::Traffic;
 use crate::vehicle::Vehicle;
 use crate::wire::{OUR_COMPONENT, Wire};
@@ -35,6 +36,7 @@ pub struct MavlinkDriver<L> {
     /// Other autopilots heard, by system id, and why each cannot be flown, if so.
     others: Vec<(u32, Option<String>)>,
     go_switch: Option<GoSwitch>,
+    sitl: Option<SitlGuard>,
     traffic: Traffic,
 }
 
@@ -49,8 +51,14 @@ impl<L: Link> MavlinkDriver<L> {
             found_at: RobotTime::ZERO,
             others: Vec::new(),
             go_switch: options.go_channel.map(GoSwitch::new),
+            sitl: None,
             traffic: Traffic::default(),
         }
+    }
+
+    /// From now on, nothing is armed unless it shows itself to be a software autopilot.
+    pub fn require_sitl(&mut self) -> GroundTruth {
+        self.sitl.insert(SitlGuard::new(self.now)).published.clone()
     }
 
     /// The vehicle, once it is certain which one is meant, or else what is known so far.
@@ -106,6 +114,9 @@ impl<L: Link> MavlinkDriver<L> {
         };
         sequencer.streams.saw(message.message_id());
         self.traffic.saw(self.now, message);
+        if let Some(sitl) = &mut self.sitl {
+            sitl.on_message(self.now, sequencer.vehicle.firmware, message);
+        }
         let (before, reboots) = (sequencer.vehicle.beat, sequencer.vehicle.reboots);
         sequencer
             .vehicle
@@ -209,6 +220,9 @@ impl<L: Link> Driver for MavlinkDriver<L> {
         }
         if let Some(sequencer) = &mut self.sequencer {
             sequencer.vehicle.warnings.tick(now);
+            if let Some(sitl) = &mut self.sitl {
+                sitl.review(now, sequencer);
+            }
         }
     }
 
@@ -253,7 +267,14 @@ impl<L: Link> Driver for MavlinkDriver<L> {
     fn command(&mut self, now: RobotTime, command: &Command) -> Progress {
         let mut progress = Progress::Working;
         if let Some(sequencer) = &mut self.sequencer {
-            progress = sequencer.pursue(now, command.intent());
+            let (intent, sitl) = (command.intent(), self.sitl.as_ref());
+            progress = match sitl.and_then(|sitl| sitl.objection(intent, &sequencer.vehicle)) {
+                Some(objection) => {
+                    sequencer.pursue(now, Intent::Silent);
+                    Progress::Failed(objection)
+                }
+                None => sequencer.pursue(now, intent),
+            };
             if !sequencer.authority.taken_over {
                 sequencer
                     .streams

@@ -28,6 +28,17 @@ struct Stream {
     windows_lacking: u32,
 }
 
+impl Stream {
+    fn new(message_id: u32, rate_hz: u32) -> Self {
+        Self {
+            message_id,
+            rate_hz,
+            seen: 0,
+            windows_lacking: 0,
+        }
+    }
+}
+
 pub(crate) struct Streams {
     streams: Vec<Stream>,
     checked_at: Option<RobotTime>,
@@ -46,22 +57,23 @@ impl Streams {
         let heartbeats = (firmware == Firmware::ArduPilot).then_some((HEARTBEAT_DATA::ID, 10));
         let servos = with_servos.then_some((SERVO_OUTPUT_RAW_DATA::ID, 4));
         let rc = with_rc.then_some((RC_CHANNELS_DATA::ID, 10));
-        let stream = |(message_id, rate_hz)| Stream {
-            message_id,
-            rate_hz,
-            seen: 0,
-            windows_lacking: 0,
-        };
         Self {
             streams: wanted
                 .into_iter()
                 .chain(heartbeats)
                 .chain(servos)
                 .chain(rc)
-                .map(stream)
+                .map(|(message_id, rate_hz)| Stream::new(message_id, rate_hz))
                 .collect(),
             checked_at: None,
             windows_without_home: 0,
+        }
+    }
+
+    /// Adds a stream, unless it is wanted already.
+    pub fn want(&mut self, message_id: u32, rate_hz: u32) {
+        if self.streams.iter().all(|s| s.message_id != message_id) {
+            self.streams.push(Stream::new(message_id, rate_hz));
         }
     }
 

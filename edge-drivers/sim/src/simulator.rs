@@ -64,7 +64,7 @@ impl Simulator {
         let airframe = Airframe::new(DVec3::new(x, y, z.max(0.0)), yaw_deg.to_radians());
         let battery = Battery::full();
         let estimator = Estimator::new(&world.site);
-        let senses = Senses::healthy(estimator.estimate(&airframe), &battery);
+        let senses = Senses::healthy(&estimator, &airframe, &battery);
         let controller = FlightController::new(autopilot, &world, senses);
         let mut schedule = std::mem::take(&mut world.faults);
         schedule.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
@@ -271,7 +271,7 @@ impl Simulator {
             hears_ground_station: self.crowd.has_ground_station()
                 && now_s >= ends.ground_station_loss_s
                 && now_s >= self.link.down_until_s,
-            ..Senses::healthy(self.estimator.estimate(&self.airframe), &self.battery)
+            ..Senses::healthy(&self.estimator, &self.airframe, &self.battery)
         }
     }
 }

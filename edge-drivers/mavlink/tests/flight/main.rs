@@ -8,3 +8,4 @@ mod listening;
 mod operator;
 mod preflight;
 mod rig;
+mod sitl;

@@ -14,7 +14,10 @@ use super::{
 use crate::{
     Autopilot, World,
     control::{Heading, Navigator, ReturnLeg, Task, Tuning},
-    physics::{Actuation, Battery, BatteryReading, Estimate, GlobalPosition},
+    physics::{
+        Actuation, Airframe, Battery, BatteryReading, Estimate, Estimator, GlobalPosition,
+        TrueState,
+    },
     wire::{
         AUTOPILOT, Acknowledgement, Address, Outbox, Speaker,
         dialect::{MavResult, MavSeverity},
@@ -35,6 +38,7 @@ pub(crate) enum PositionReports {
 #[derive(Clone, Copy)]
 pub(crate) struct Senses {
     pub estimate: Estimate,
+    pub true_state: TrueState,
     pub battery: Option<BatteryReading>,
     /// Without it, height and attitude are still known.
     pub has_position: bool,
@@ -44,9 +48,10 @@ pub(crate) struct Senses {
 }
 
 impl Senses {
-    pub fn healthy(estimate: Estimate, battery: &Battery) -> Self {
+    pub fn healthy(estimator: &Estimator, airframe: &Airframe, battery: &Battery) -> Self {
         Self {
-            estimate,
+            estimate: estimator.estimate(airframe),
+            true_state: estimator.true_state(airframe),
             battery: battery.reading(),
             has_position: true,
             position_reports: PositionReports::Sound,

@@ -4,6 +4,7 @@
 mod ardupilot;
 mod avionics;
 mod commands;
+mod ground_truth;
 mod outputs;
 mod parameters;
 mod px4;

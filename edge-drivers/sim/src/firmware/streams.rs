@@ -12,6 +12,8 @@ pub(super) enum Message {
     GlobalPosition,
     ServoOutputs,
     Origin,
+    SimState,
+    HilState,
     Battery,
     Version,
     EkfStatus,
@@ -38,7 +40,7 @@ const fn row(message: Message, id: u32, px4_interval_ms: Option<u64>, group: Opt
 }
 
 /// In the order of [`Message`].
-const TABLE: [Row; 13] = [
+const TABLE: [Row; 15] = [
     row(Message::Heartbeat, 0, Some(1000), None),
     row(Message::SystemStatus, 1, Some(1000), Some(2)),
     row(Message::Gps, 24, Some(1000), Some(2)),
@@ -47,6 +49,8 @@ const TABLE: [Row; 13] = [
     row(Message::GlobalPosition, 33, Some(200), Some(6)),
     row(Message::ServoOutputs, 36, Some(1000), Some(3)),
     row(Message::Origin, 49, None, None),
+    row(Message::SimState, 108, None, None),
+    row(Message::HilState, 115, None, None),
     row(Message::Battery, 147, Some(2000), Some(12)),
     row(Message::Version, 148, None, None),
     row(Message::EkfStatus, 193, None, Some(12)),
@@ -60,7 +64,11 @@ impl Message {
         let found = TABLE.iter().find(|row| f64::from(row.id) == id.round());
         found
             .map(|row| row.message)
-            .filter(|&message| message != Self::EkfStatus || autopilot == Autopilot::ArduPilot)
+            .filter(|message| match message {
+                Self::EkfStatus | Self::SimState => autopilot == Autopilot::ArduPilot,
+                Self::HilState => autopilot == Autopilot::Px4,
+                _ => true,
+            })
     }
 }
 

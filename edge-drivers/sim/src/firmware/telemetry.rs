@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use super::{Avionics, Firmware, PositionReports, outputs::MOTORS, streams::Message};
+use super::{Avionics, Firmware, PositionReports, ground_truth, outputs::MOTORS, streams::Message};
 use crate::{
     Autopilot, GRAVITY_M_S2,
     control::Task,
@@ -43,6 +43,8 @@ pub(super) fn send(
         Message::GlobalPosition => send!(global_position(avionics)),
         Message::ServoOutputs => send!(servo_outputs(avionics)),
         Message::Origin => send!(origin(avionics)),
+        Message::SimState => send!(ground_truth::ardupilot(&avionics.senses.true_state)),
+        Message::HilState => send!(ground_truth::px4(&avionics.senses.true_state)),
         Message::Battery => {
             if let Some(reading) = battery_reading(avionics) {
                 send!(battery(reading));

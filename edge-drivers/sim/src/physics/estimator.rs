@@ -25,6 +25,16 @@ pub(crate) struct Estimate {
     pub supported: bool,
 }
 
+/// What a SITL build knows besides. It only reports it, and never flies by it.
+#[derive(Clone, Copy)]
+pub(crate) struct TrueState {
+    pub place: GlobalPosition,
+    pub velocity: DVec3,
+    pub roll_rad: f64,
+    pub pitch_rad: f64,
+    pub yaw_rad: f64,
+}
+
 pub(crate) struct Estimator {
     world_origin: GlobalPosition,
     origin: GlobalPosition,
@@ -72,6 +82,17 @@ impl Estimator {
             VELOCITY_ERROR_MEMORY_S,
             rng,
         );
+    }
+
+    pub fn true_state(&self, airframe: &Airframe) -> TrueState {
+        let [roll_rad, pitch_rad] = airframe.roll_and_pitch_rad();
+        TrueState {
+            place: self.world_origin.offset_by(airframe.position),
+            velocity: airframe.velocity,
+            roll_rad,
+            pitch_rad,
+            yaw_rad: airframe.yaw_rad,
+        }
     }
 
     pub fn estimate(&self, airframe: &Airframe) -> Estimate {

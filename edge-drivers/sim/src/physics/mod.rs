@@ -10,7 +10,7 @@ use std::f64::consts::{PI, TAU};
 
 pub(crate) use airframe::{Actuation, Airframe, Grip};
 pub(crate) use battery::{Battery, BatteryReading};
-pub(crate) use estimator::{Estimate, Estimator};
+pub(crate) use estimator::{Estimate, Estimator, TrueState};
 pub(crate) use geodesy::GlobalPosition;
 use glam::DVec3;
 use rand::Rng;
