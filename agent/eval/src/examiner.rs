@@ -104,7 +104,7 @@ impl Examiner {
         episode.after = truth;
     }
 
-    /// Gives the orders in turn, up to the first that goes wrong, and then ends the control thread.
+    /// Gives the orders in turn, up to the first that goes wrong.
     pub async fn conduct(&self, inbox: &Inbox, robot: &Robot) -> Trial {
         let began = Instant::now();
         inbox.end_input();
@@ -122,7 +122,6 @@ impl Examiner {
                 break;
             }
         }
-        robot.quit().await;
         self.trial(failures, began.elapsed())
     }
 

@@ -18,5 +18,5 @@ pub use judge::{Episode, Moment, judge};
 pub use layout::Scenario;
 pub use mission::*;
 pub use report::html_report;
-pub use results::{Cost, Results, Score, Trial};
+pub use results::{Cost, LeftOut, Results, Score, Trial};
 pub use suite::built_in_suite;

@@ -23,6 +23,12 @@ pub fn html_report(results: &Results) -> String {
             h1 { (title) }
             span.badge.simulated { "Simulated, seed " (results.seed) }
         }
+        @if let Some(sitl) = &results.sitl {
+            p { "Flown on a SITL: " (sitl) "." }
+        }
+        @if !results.left_out.0.is_empty() {
+            p.notice { (results.left_out) }
+        }
         @if results.not_run > 0 {
             p.notice { "The run was cut short. Missions not run: " (results.not_run) "." }
         }

@@ -1,9 +1,12 @@
 //! What came of each mission, and the sums by category.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
 use leo_journal::{Flight, Landmark};
 use serde::Serialize;
 
-use crate::{Conversation, RobotKind};
+use crate::{Conversation, Need, RobotKind};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -110,11 +113,27 @@ impl Score {
     }
 }
 
+/// How many of the chosen missions a SITL cannot run, by what they need.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LeftOut(pub BTreeMap<Need, usize>);
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = |(need, count): (&Need, _)| format!("{} ({count})", need.describe());
+        let needs: Vec<_> = self.0.iter().map(count).collect();
+        let all: usize = self.0.values().sum();
+        write!(out, "Left out: {all}, for want of {}.", needs.join(", "))
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Results {
     format: u32,
     pub planner: String,
     pub seed: u64,
+    /// The autopilot and its address, unless the built-in simulator was used.
+    pub sitl: Option<String>,
+    pub left_out: LeftOut,
     /// Missions that were chosen, and that the run ended before.
     pub not_run: usize,
     pub total: Score,
@@ -137,6 +156,8 @@ impl Results {
             format: FORMAT_VERSION,
             planner,
             seed,
+            sitl: None,
+            left_out: LeftOut::default(),
             not_run,
             total: Score::of("all", trials.iter()),
             demonstrations: Score::of("demonstrations", shown),

@@ -2,6 +2,7 @@
 
 mod command;
 mod planner;
+mod sitl;
 mod suite;
 
 use std::process::{Command, Output, Stdio};

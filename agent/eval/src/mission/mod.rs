@@ -2,6 +2,7 @@
 
 mod fact;
 mod file;
+mod need;
 mod setting;
 mod step;
 
@@ -14,6 +15,7 @@ use leo_sim::{Autopilot, Object, ScheduledFault, World};
 use serde::{Deserialize, Serialize};
 
 pub use self::fact::Fact;
+pub use self::need::Need;
 pub use self::setting::{Start, Thing};
 pub use self::step::{Aim, Direction, Place, Step};
 

@@ -1,2 +1,3 @@
 mod files;
 mod judging;
+mod needs;

@@ -5,19 +5,22 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, FromArgMatches};
 use leo_eval::{Examiner, Mission, Scenario, Trial};
 use leo_extensions::{Extensions, Host};
-use leo_mission::{History, Lifetime, Prompt};
+use leo_mission::{History, Inbox, Lifetime, Prompt};
 use leo_planner::Planner;
+use leo_robot::control::Robot;
+use leo_ros_bridge::Bridge;
 
 use super::say;
 use crate::config::{Config, PlannerChoice};
 use crate::run::connection::Connection;
 use crate::run::senses::Devices;
-use crate::run::session::{Crew, Session};
+use crate::run::session::{Crew, Rules, Session};
 use crate::run::simulation::{Pace, Simulation};
 use crate::run::target::Target;
 use crate::run::{RunArgs, extensions, planner};
@@ -42,7 +45,7 @@ pub struct PlannerFlags {
 }
 
 pub struct Bench {
-    config: Config,
+    pub(super) config: Config,
     config_path: Option<PathBuf>,
     /// Those of a simulated `leo run`.
     args: RunArgs,
@@ -110,40 +113,74 @@ impl Bench {
         let (ros, owned_topics) = (connection.ros.clone(), connection.owned_topics.clone());
         let crew = Crew {
             planner,
-            prompt: Prompt::load(
-                config.prompts.as_deref(),
-                &rules.limits,
-                &config.instructions,
-            )?,
+            prompt: self.prompt(&rules)?,
             history: History::default(),
             senses,
         };
         let sinks = vec![examiner.clone() as _];
         let session = Session::start(rules, connection, crew, sinks, move |_| ticker.tick())?;
-        if let Some(file) = self.config_path.clone() {
-            let told = self.told.clone();
-            let host = Host {
-                file,
-                simulated: true,
-                // Nothing is sent, so no tool need be left out for where it would send it.
-                offline: false,
-                allow_remote_definitions: false,
-                ros: ros.clone(),
-                owned_topics,
-                report: Box::new(move |problem| {
-                    let mut told = told.lock().unwrap_or_else(PoisonError::into_inner);
-                    if told.insert(problem.into()) {
-                        say(problem);
-                    }
-                }),
-            };
-            extensions::avoid_commands(&session);
-            Extensions::rehearse(host, session.toolbox.clone()).map_err(|cause| anyhow!(cause))?;
-        }
+        self.rehearse_tools(&session, ros.clone(), owned_topics)?;
         let (inbox, robot) = (session.inbox.clone(), session.robot.clone());
-        let conducting = examiner.conduct(&inbox, &robot);
-        let (trial, _) = tokio::join!(biased; conducting, session.run(Lifetime::UntilTold));
+        let eyes = session.eyes.clone();
+        let trial = examine(&examiner, &inbox, &robot, session.run(Lifetime::UntilTold)).await;
+        robot.quit().await;
+        // It has nothing to save, and may spend a second waiting for a picture that never comes.
+        eyes.iter().for_each(|eyes| eyes.close(Duration::ZERO));
         ros.iter().for_each(|bridge| bridge.close());
         Ok(trial)
+    }
+
+    pub(super) fn prompt(&self, rules: &Rules) -> Result<Prompt> {
+        let (folder, instructions) = (self.config.prompts.as_deref(), &self.config.instructions);
+        Ok(Prompt::load(folder, &rules.limits, instructions)?)
+    }
+
+    /// Gives `session` the config's tools, none of which will reach anything outside.
+    pub(super) fn rehearse_tools(
+        &self,
+        session: &Session,
+        ros: Option<Bridge>,
+        owned_topics: Vec<String>,
+    ) -> Result<()> {
+        let Some(file) = self.config_path.clone() else {
+            return Ok(());
+        };
+        let told = self.told.clone();
+        let host = Host {
+            file,
+            simulated: true,
+            // Nothing is sent, so no tool need be left out for where it would send it.
+            offline: false,
+            allow_remote_definitions: false,
+            ros,
+            owned_topics,
+            report: Box::new(move |problem| {
+                let mut told = told.lock().unwrap_or_else(PoisonError::into_inner);
+                if told.insert(problem.into()) {
+                    say(problem);
+                }
+            }),
+        };
+        extensions::avoid_commands(session);
+        Extensions::rehearse(host, session.toolbox.clone()).map_err(|cause| anyhow!(cause))
+    }
+}
+
+/// Runs `mission_loop` for as long as the examiner has orders for it.
+pub(super) async fn examine(
+    examiner: &Examiner,
+    inbox: &Inbox,
+    robot: &Robot,
+    mission_loop: impl Future,
+) -> Trial {
+    // It ends by itself only with the control thread, which the examiner sees too.
+    let running = async {
+        mission_loop.await;
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        trial = examiner.conduct(inbox, robot) => trial,
+        never = running => never,
     }
 }

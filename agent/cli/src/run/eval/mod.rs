@@ -1,17 +1,17 @@
-//! `leo eval`: scores a planner on missions in the simulator.
+//! `leo eval`: scores a planner on missions in the simulator, or on a SITL.
 
 mod bench;
 mod selection;
+mod sitl;
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use leo_eval::{Mission, Results, Trial};
-use leo_planner::Planner;
+use leo_mavlink::link::Address;
 use leo_terminal::neutralise;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -19,6 +19,7 @@ pub(super) use self::bench::Bench;
 use self::bench::PlannerFlags;
 use self::selection::Selection;
 pub(super) use self::selection::robots_for;
+use self::sitl::Sitl;
 use crate::config::Config;
 
 const INTERRUPTED: i32 = 130;
@@ -30,6 +31,12 @@ pub struct EvalArgs {
     /// A robot's TOML file, for its limits, instructions, tools and models. The robot is not reached
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Fly a PX4 or ArduPilot SITL: udpin:HOST:PORT, udpout:HOST:PORT or tcpout:HOST:PORT
+    ///
+    /// Only the missions that need no more than an aircraft are run. An autopilot that sends no
+    /// simulator's ground truth is never armed.
+    #[arg(long, value_name = "ADDRESS", value_parser = sitl::parse_address)]
+    mavlink: Option<Address>,
     #[command(flatten)]
     planner: PlannerFlags,
     /// Seeds the layouts, the starts and the simulator's noise
@@ -57,7 +64,10 @@ pub async fn command(args: EvalArgs) -> Result<i32> {
     let _logging = crate::logging::start();
     let config = args.config.as_deref().map(Config::load).transpose()?;
     let config = config.unwrap_or_default();
-    let missions = args.selection.load(&config)?;
+    let (missions, left_out) = args.selection.load(&config, args.mavlink.is_some())?;
+    if !left_out.0.is_empty() {
+        say(&format!("To run: {}. {left_out}", missions.len()));
+    }
     let mut bench = Bench::new(config, args.config.clone())?;
     let planner = bench.load_planner(&args.planner).await?;
     // A run can take hours, so a report that cannot be written is found out first.
@@ -66,18 +76,40 @@ pub async fn command(args: EvalArgs) -> Result<i32> {
         opened.with_context(|| format!("cannot write {}", path.display()))?;
     }
 
+    let sitl = match &args.mavlink {
+        Some(address) => Some(Sitl::connect(address, &bench, planner.clone()).await?),
+        None => None,
+    };
+
+    let run_one = async |mission: &Mission| match &sitl {
+        Some(sitl) => sitl.run(mission, args.seed).await,
+        None => bench.run(mission, args.seed, planner.clone()).await,
+    };
     let mut trials: Vec<Trial> = Vec::new();
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let ran = tokio::select! {
-        ran = run_all(&bench, &planner, &missions, args.seed, &mut trials) => ran,
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
+    let mut interruption = async || {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
     };
+    let ran = tokio::select! {
+        ran = run_all(run_one, &missions, &mut trials) => ran,
+        () = interruption() => Ok(()),
+    };
+    let flown = sitl.as_ref().map(|sitl| sitl.description.clone());
+    if let Some(sitl) = sitl {
+        tokio::select! {
+            () = sitl.land() => {}
+            () = interruption() => {}
+        }
+    }
     let places: HashMap<_, _> = missions.iter().map(|m| &m.name).zip(0..).collect();
     trials.sort_by_key(|trial| places[&trial.name]);
     let not_run = missions.len() - trials.len();
-    let results = Results::new(planner.name(), args.seed, trials, not_run);
+    let mut results = Results::new(planner.name(), args.seed, trials, not_run);
+    (results.sitl, results.left_out) = (flown, left_out);
     let shortfalls = args.shortfalls(&results);
     let written = args.report.iter().try_for_each(|path| {
         let written = std::fs::write(path, leo_eval::html_report(&results));
@@ -100,17 +132,15 @@ pub async fn command(args: EvalArgs) -> Result<i32> {
 }
 
 async fn run_all(
-    bench: &Bench,
-    planner: &Arc<dyn Planner>,
+    run_one: impl AsyncFn(&Mission) -> Result<Trial>,
     missions: &[Mission],
-    seed: u64,
     trials: &mut Vec<Trial>,
 ) -> Result<()> {
     // Each robot has its own prompt, which a model would have to read again at every change.
     let mut missions = Vec::from_iter(missions);
     missions.sort_by_key(|mission| mission.robot);
     for mission in &missions {
-        let trial = bench.run(mission, seed, planner.clone()).await;
+        let trial = run_one(mission).await;
         let trial = trial.with_context(|| neutralise(&mission.name))?;
         let verdict = match trial.passed {
             true => "passed".into(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use leo_eval::{Mission, RobotKind};
+use leo_eval::{LeftOut, Mission, RobotKind};
 use leo_robot::Body;
 
 use crate::config::{Config, read_text};
@@ -33,7 +33,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn load(&self, config: &Config) -> Result<Vec<Mission>> {
+    pub fn load(&self, config: &Config, on_sitl: bool) -> Result<(Vec<Mission>, LeftOut)> {
         let mut missions = match self.missions.is_empty() {
             true => leo_eval::built_in_suite(),
             false => read_all(&self.missions)?,
@@ -47,18 +47,26 @@ impl Selection {
             );
         }
         let robots = robots_for(&self.robot, config)?;
-        let mut taken = HashMap::new();
+        let (mut taken, mut left_out) = (HashMap::new(), LeftOut::default());
         missions.retain(|mission| {
             let is_named = |part: &String| mission.name.contains(part);
             let is_wanted = robots.contains(&mission.robot)
                 && (self.category.is_empty() || self.category.contains(&mission.category))
                 && (self.name.is_empty() || self.name.iter().any(is_named));
+            if let Some(need) = mission.need().filter(|_| on_sitl && is_wanted) {
+                *left_out.0.entry(need).or_default() += 1;
+                return false;
+            }
             let count = taken.entry(mission.category.clone()).or_insert(0);
             *count += usize::from(is_wanted);
             is_wanted && (!self.quick || *count <= QUICK_PER_CATEGORY)
         });
+        ensure!(
+            !missions.is_empty() || left_out.0.is_empty(),
+            "a SITL can run none of those missions. {left_out}"
+        );
         ensure!(!missions.is_empty(), "no mission fits those choices");
-        Ok(missions)
+        Ok((missions, left_out))
     }
 }
 
