@@ -31,10 +31,11 @@ impl Dense<'_, '_> {
         for panel in (0..grouped).step_by(PANELS) {
             self.tile::<L, ROWS, PANELS>(row, panel);
         }
-        if PANELS > 1 {
-            for panel in grouped..panels {
-                self.tile::<L, ROWS, 1>(row, panel);
-            }
+        if PANELS > 2 && panels - grouped >= 2 {
+            self.tile::<L, ROWS, 2>(row, grouped);
+        }
+        if PANELS > 1 && panels % 2 == 1 {
+            self.tile::<L, ROWS, 1>(row, panels - 1);
         }
     }
 

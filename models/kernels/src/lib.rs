@@ -7,11 +7,13 @@
 mod activations;
 mod attention;
 mod cache;
+mod ceilings;
 mod crew;
 mod dense;
 mod formats;
 mod grid;
 mod lanes;
+mod low_rank;
 mod math;
 mod matrix;
 mod memory;
@@ -21,8 +23,10 @@ mod projection;
 #[cfg(test)]
 mod tests;
 
+pub use ceilings::Ceilings;
 pub use formats::Format;
 pub use lanes::InstructionSet;
+pub use low_rank::{Factors, LowRank};
 pub use matrix::{Layout, Matrix};
 pub use processor::{Layer, Processor, Rotation, Shape};
-pub use projection::{LowRank, Projection};
+pub use projection::Projection;

@@ -81,6 +81,10 @@ impl<'a, P: Product> Multiply<'a, '_, P> {
     }
 
     #[inline(always)]
+    #[allow(
+        clippy::needless_range_loop,
+        reason = "`at` indexes every row and stream"
+    )]
     fn tile<L: Lanes, const TOKENS: usize>(&mut self, streams: &mut [Stream<P>], first: usize) {
         let blocks = self.blocks;
         let mut rows = [&self.inputs[..blocks]; TOKENS];

@@ -3,58 +3,27 @@
 
 use std::ops::Range;
 
-use half::f16;
-
 use crate::activations::{Long, Short};
 use crate::crew::Crew;
 use crate::dense::Dense;
 use crate::formats::Format;
 use crate::grid::Grid;
-use crate::lanes::{Halves, InstructionSet, Kernel, LANES, Lanes};
+use crate::lanes::{InstructionSet, Kernel, LANES, Lanes};
+use crate::low_rank::LowRank;
 use crate::math::rms_norm;
 use crate::matrix::Matrix;
 use crate::multiply::Mode;
 
 /// Fewer tokens are not worth another thread.
 const GROUP_TOKENS: usize = 6;
-const LOOKAHEAD_VECTORS: usize = 128;
+/// In vectors. A has a few long panels, and B many short ones.
+const A_LOOKAHEAD: usize = 32;
+const B_LOOKAHEAD: usize = 128;
 
 /// Multiplies by `matrix + b · a`.
 pub struct Projection {
     pub matrix: Matrix,
     pub update: Option<LowRank>,
-}
-
-/// An adapter's two matrices, in f16.
-pub struct LowRank {
-    rank: usize,
-    a: Vec<Halves>,
-    b: Vec<Halves>,
-}
-
-impl LowRank {
-    /// From `(rank, columns)` and `(rows, rank)`, row by row.
-    pub fn new(a: &[f32], b: &[f32], rank: usize) -> Self {
-        Self {
-            rank,
-            a: panels(a, a.len() / rank),
-            b: panels(b, rank),
-        }
-    }
-
-    fn padded_rank(&self) -> usize {
-        self.rank.next_multiple_of(LANES)
-    }
-}
-
-fn panels(matrix: &[f32], columns: usize) -> Vec<Halves> {
-    let mut panels = vec![[0; LANES]; (matrix.len() / columns).div_ceil(LANES) * columns];
-    for (row, values) in matrix.chunks(columns).enumerate() {
-        for (vector, &value) in panels[row / LANES * columns..].iter_mut().zip(values) {
-            vector[row % LANES] = f16::from_f32(value).to_bits();
-        }
-    }
-    panels
 }
 
 /// Buffers for an `Input`.
@@ -122,10 +91,10 @@ impl Staging {
                 let mut column = 0;
                 for update in projections.iter().flat_map(|each| &each.update) {
                     let product = Dense {
-                        weights: &update.a,
+                        weights: update.a(),
                         panel_stride: width,
                         depth: width,
-                        lookahead: LOOKAHEAD_VECTORS,
+                        lookahead: A_LOOKAHEAD,
                         inputs: normed,
                         input_stride: width,
                         output: &mut reduced.part(column..column + update.padded_rank()),
@@ -151,10 +120,10 @@ impl Input<'_> {
         matrix.multiply(self.instructions, panels.clone(), rounded, output, mode);
         if let Some(update) = update {
             let product = Dense {
-                weights: &update.b[panels.start * update.rank..],
+                weights: &update.b()[panels.start * update.rank..],
                 panel_stride: update.rank,
                 depth: update.rank,
-                lookahead: LOOKAHEAD_VECTORS,
+                lookahead: B_LOOKAHEAD,
                 inputs: &self.staging.reduced[padded_ranks(&self.projections[..index])..],
                 input_stride: padded_ranks(self.projections),
                 output,

@@ -6,6 +6,7 @@ use rand::Rng;
 
 use crate::Model;
 use crate::dialect::Turn;
+use crate::drafts::{Replies, Scorer};
 use crate::error::{Context, Result, bail};
 use crate::sampling::probability;
 use crate::tokenizer::TokenContent;
@@ -22,12 +23,16 @@ pub(crate) struct Listener<'a> {
 pub(crate) fn generate(
     model: &mut Model,
     mut turn: Turn,
-    mut unread: Vec<u32>,
+    unread: &[u32],
+    replies: &mut Replies,
     mut grammar: Matcher,
     rng: &mut impl Rng,
     listener: &Listener,
 ) -> Result<Reply, PlanError> {
     let tokens_read = unread.len() as u64;
+    let mut scorer = Scorer::new(&mut model.decoder, unread, replies, listener.is_cancelled);
+    // With what it follows, so that its first token can be guessed too.
+    replies.remember(&unread[unread.len().saturating_sub(1)..]);
     let mut written: Vec<u32> = Vec::new();
     let mut confidence = 1.0;
     let mut characters = CharacterJoiner::default();
@@ -42,12 +47,10 @@ pub(crate) fn generate(
             next.push(match overdue {
                 Some(limit) => limit.end_token,
                 None => {
-                    let logits = model.decoder.read(&unread, listener.is_cancelled)?;
-                    unread.clear();
-                    let logits = logits.ok_or(PlanError::Cancelled)?;
-                    let token = turn.sampling.choose(&logits, &allowed.to_list(), rng)?;
+                    let logits = scorer.logits(&grammar, &allowed, turn.weighs_confidence)?;
+                    let token = turn.sampling.choose(logits, &allowed.to_list(), rng)?;
                     if turn.weighs_confidence {
-                        confidence *= probability(&logits, token);
+                        confidence *= probability(logits, token);
                     }
                     token
                 }
@@ -57,6 +60,10 @@ pub(crate) fn generate(
             break;
         }
         if written.len() + next.len() > turn.max_tokens {
+            if turn.weighs_confidence {
+                confidence = 0.0;
+                break;
+            }
             // Half a plan or half an answer must not pass for a whole one.
             bail!(
                 "the model did not finish its reply within {} tokens",
@@ -65,6 +72,7 @@ pub(crate) fn generate(
         }
         grammar.consume_tokens(&next).context(GRAMMAR_FAILED)?;
         for &token in &next {
+            scorer.push(token);
             match model.tokenizer.content(token) {
                 TokenContent::Control(_) => turn.reader.control_token(token),
                 TokenContent::Bytes(bytes) => match turn.reader.text(&characters.push(bytes)) {
@@ -74,7 +82,7 @@ pub(crate) fn generate(
             }
         }
         written.extend(&next);
-        unread.extend(&next);
+        replies.remember(&next);
     }
     if let Some(error) = grammar.get_error() {
         return Err(error).context(GRAMMAR_FAILED)?;

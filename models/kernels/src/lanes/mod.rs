@@ -96,6 +96,8 @@ enum Kind {
     #[cfg(target_arch = "x86_64")]
     Avx2,
     #[cfg(target_arch = "aarch64")]
+    NeonDot,
+    #[cfg(target_arch = "aarch64")]
     Neon,
     Portable,
 }
@@ -109,7 +111,9 @@ impl InstructionSet {
             #[cfg(target_arch = "x86_64")]
             (Kind::Avx2, avx2::is_available()),
             #[cfg(target_arch = "aarch64")]
-            (Kind::Neon, neon::is_available()),
+            (Kind::NeonDot, neon::has_dot_product()),
+            #[cfg(target_arch = "aarch64")]
+            (Kind::Neon, true),
             (Kind::Portable, true),
         ];
         let found = candidates.into_iter().filter(|&(_, found)| found);
@@ -127,8 +131,21 @@ impl InstructionSet {
             #[cfg(target_arch = "x86_64")]
             Kind::Avx2 => "AVX2",
             #[cfg(target_arch = "aarch64")]
-            Kind::Neon => "NEON dotprod",
+            Kind::NeonDot => "NEON dotprod",
+            #[cfg(target_arch = "aarch64")]
+            Kind::Neon => "NEON",
             Kind::Portable => "portable",
+        }
+    }
+
+    /// Whether a product waits for memory, so that a second token costs little more than one.
+    pub fn outpaces_memory(self) -> bool {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 | Kind::Avx2 => true,
+            #[cfg(target_arch = "aarch64")]
+            Kind::NeonDot => true,
+            _ => false,
         }
     }
 
@@ -140,7 +157,9 @@ impl InstructionSet {
             #[cfg(target_arch = "x86_64")]
             Kind::Avx2 => unsafe { avx2::run(kernel) },
             #[cfg(target_arch = "aarch64")]
-            Kind::Neon => unsafe { neon::run(kernel) },
+            Kind::NeonDot => unsafe { neon::run_with_dot_product(kernel) },
+            #[cfg(target_arch = "aarch64")]
+            Kind::Neon => neon::run(kernel),
             Kind::Portable => portable::run(kernel),
         }
     }

@@ -1,4 +1,4 @@
-//! Four 128-bit registers, with the dot product of Armv8.2.
+//! Four 128-bit registers, with or without the dot product of Armv8.2.
 
 use std::arch::aarch64::*;
 use std::arch::{asm, is_aarch64_feature_detected};
@@ -9,13 +9,18 @@ use super::{Dot, Floats, Halves, Kernel, Lanes, Words, operations};
 type F = [float32x4_t; 4];
 type I = [int32x4_t; 4];
 
-pub(super) fn is_available() -> bool {
+pub(super) fn has_dot_product() -> bool {
     is_aarch64_feature_detected!("dotprod")
 }
 
 #[target_feature(enable = "neon,dotprod")]
+pub(super) fn run_with_dot_product(kernel: impl Kernel) {
+    kernel.run::<Neon<true>>();
+}
+
+/// Every aarch64 processor can do this.
 pub(super) fn run(kernel: impl Kernel) {
-    kernel.run::<Neon>();
+    kernel.run::<Neon<false>>();
 }
 
 macro_rules! each {
@@ -27,9 +32,9 @@ macro_rules! each {
     ]};
 }
 
-struct Neon;
+struct Neon<const DOT_PRODUCT: bool>;
 
-impl Lanes for Neon {
+impl<const DOT_PRODUCT: bool> Lanes for Neon<DOT_PRODUCT> {
     type F = F;
     type I = I;
     const DOT: Dot = Dot::Signed;
@@ -63,11 +68,23 @@ impl Lanes for Neon {
             each!(vreinterpretq_s32_u32, shifted)
         };
         shift_right_signed(a: I, bits: usize) -> I = Self::shift_left(a, bits.wrapping_neg());
-        dot_small(sums: I, weights: I, inputs: u32) -> I = each!(dot, sums, weights, Self::word(inputs));
+        dot_small(sums: I, weights: I, inputs: u32) -> I = match DOT_PRODUCT {
+            true => each!(dot, sums, weights, Self::word(inputs)),
+            false => each!(long_dot, sums, weights, Self::word(inputs)),
+        };
         add_scaled(total: I, sums: I, scales: I) -> I = each!(vmlaq_s32, total, sums, scales);
         dot_bytes(sums: I, weights: I, inputs: &Words, step: usize) -> I =
             Self::dot_small(sums, weights, inputs[step]);
     }
+}
+
+/// `dot` in six instructions.
+#[inline]
+#[target_feature(enable = "neon")]
+fn long_dot(sums: int32x4_t, a: int32x4_t, b: int32x4_t) -> int32x4_t {
+    let (a, b) = (vreinterpretq_s8_s32(a), vreinterpretq_s8_s32(b));
+    let low = vpaddlq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)));
+    vaddq_s32(sums, vpaddq_s32(low, vpaddlq_s16(vmull_high_s8(a, b))))
 }
 
 // These three are assembly so that they need no unstable intrinsic.

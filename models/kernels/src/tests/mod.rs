@@ -62,7 +62,7 @@ fn products_match_for_any_size_and_rank() {
                 rows,
                 columns,
             },
-            [0, 7, 16, 70][tokens % 4],
+            [0, 7, 24, 100][tokens % 4],
         );
         let (projection, merged) = samples::projection(&mut rng, layout, rank);
         let inputs: Vec<f32> = (0..tokens)

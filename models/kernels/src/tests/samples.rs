@@ -5,7 +5,7 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use super::reference;
-use crate::{Format, Layer, Layout, LowRank, Matrix, Projection, Rotation, Shape};
+use crate::{Factors, Format, Layer, Layout, LowRank, Matrix, Projection, Rotation, Shape};
 
 pub const FORMATS: [Format; 3] = [Format::Q8_0, Format::Q4K, Format::Q6K];
 
@@ -59,7 +59,7 @@ pub fn projection(rng: &mut ChaCha8Rng, layout: Layout, rank: usize) -> (Project
                     .for_each(|(w, a)| *w += factor * a);
             }
         }
-        LowRank::new(&a, &b, rank)
+        LowRank::pack(&[Factors { rank, a, b }]).unwrap().remove(0)
     });
     let matrix = matrix(layout, &stored);
     (Projection { matrix, update }, merged)

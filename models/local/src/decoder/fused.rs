@@ -5,7 +5,8 @@ use std::cell::RefCell;
 use candle_core::quantized::{GgmlDType, QStorage, QTensor};
 use candle_core::{CpuStorage, Device, InplaceOp1, Tensor};
 use leo_kernels::{
-    Format, InstructionSet, Layer, Layout, LowRank, Matrix, Processor, Projection, Rotation, Shape,
+    Factors, Format, InstructionSet, Layer, Layout, LowRank, Matrix, Processor, Projection,
+    Rotation, Shape,
 };
 
 use super::Network;
@@ -135,6 +136,10 @@ impl Network for Fused {
         self.instructions.name()
     }
 
+    fn has_cheap_batches(&self) -> bool {
+        self.instructions.outpaces_memory()
+    }
+
     fn embed(&mut self, tokens: &[u32], first_position: usize) -> Result<Tensor> {
         self.processor.seek(first_position, tokens.len());
         let mut rows = Vec::new();
@@ -165,14 +170,21 @@ impl Network for Fused {
     }
 
     fn adapt(&mut self, layers: Vec<Updates>) -> Result<()> {
-        let pack = |Update { a, b }| -> Result<_> {
-            Ok(LowRank::new(&numbers(&a)?, &numbers(&b)?, a.dim(0)?))
-        };
-        let updates = (layers.into_iter().flatten()).map(|update| update.map(pack).transpose());
-        let updates = updates.collect::<Result<Vec<_>>>()?;
+        let updates: Vec<_> = layers.into_iter().flatten().collect();
+        let factors = updates.iter().flatten().map(|Update { a, b }| {
+            Ok(Factors {
+                rank: a.dim(0)?,
+                a: numbers(a)?,
+                b: numbers(b)?,
+            })
+        });
+        let packed = LowRank::pack(&factors.collect::<Result<Vec<_>>>()?);
+        let mut packed = packed
+            .context("there is no memory for the adapter")?
+            .into_iter();
         let projections = (self.layers.iter_mut()).flat_map(|layer| &mut layer.projections);
         for (projection, update) in projections.zip(updates) {
-            projection.update = update;
+            projection.update = update.and_then(|_| packed.next());
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ mod config;
 mod fused;
 mod general;
 mod prefixes;
+mod workload;
 
 use std::path::Path;
 
@@ -17,6 +18,8 @@ use config::Config;
 use fused::Fused;
 use general::General;
 use prefixes::PrefixFile;
+pub use workload::Work;
+use workload::Workload;
 
 use crate::error::{Context, ModelError, Result, bail};
 use crate::weights::{Gguf, Lora};
@@ -37,6 +40,7 @@ pub enum Backend {
 /// A model's weights and cache. States are `(tokens, width)`, in f32.
 trait Network: Send {
     fn name(&self) -> &'static str;
+    fn has_cheap_batches(&self) -> bool;
     /// Begins a batch, which replaces whatever the cache holds from that position on.
     fn embed(&mut self, tokens: &[u32], first_position: usize) -> Result<Tensor>;
     /// All tokens go into the cache, but only the last `wanted` need get their new states.
@@ -60,8 +64,9 @@ pub struct Decoder {
     network: Box<dyn Network>,
     /// The tokens whose keys and values every layer holds.
     tokens: Vec<u32>,
-    file_stamp: String,
+    file_identity: String,
     adapter_digest: [u8; 32],
+    workload: Workload,
 }
 
 impl Decoder {
@@ -87,11 +92,12 @@ impl Decoder {
         gguf.ensure_all_read()?;
         tracing::info!("the language model runs on {}", network.name());
         Ok(Self {
+            workload: Workload::new(gguf, &config)?,
             config,
             context_tokens,
             network,
             tokens: Vec::new(),
-            file_stamp: gguf.stamp().to_owned(),
+            file_identity: gguf.identity(),
             adapter_digest: [0; 32],
         })
     }
@@ -99,6 +105,11 @@ impl Decoder {
     /// What does the arithmetic, such as `AVX2`, `candle` or `CUDA`.
     pub fn kernels(&self) -> &'static str {
         self.network.name()
+    }
+
+    /// Whether a few tokens take little longer to read than one.
+    pub fn has_cheap_batches(&self) -> bool {
+        self.network.has_cheap_batches()
     }
 
     /// Runs with this adapter from now on, in place of any other, and forgets all tokens.
@@ -145,6 +156,7 @@ impl Decoder {
         stop: &dyn Fn() -> bool,
     ) -> Result<Option<Vec<Vec<f32>>>> {
         let states = self.advance(tokens, count, stop)?;
+        self.workload.count_logits(count);
         (states.map(|states| self.network.logits(&states).map_err(explain))).transpose()
     }
 
@@ -209,7 +221,11 @@ impl Decoder {
 
     /// A digest of all that the cache of these tokens depends on.
     fn key(&self, tokens: &[u32]) -> [u8; 32] {
-        let program = [env!("CARGO_PKG_VERSION"), self.kernels(), &self.file_stamp];
+        let program = [
+            env!("CARGO_PKG_VERSION"),
+            self.kernels(),
+            &self.file_identity,
+        ];
         let mut hasher = Sha256::new_with_prefix(format!("{program:?}"));
         hasher.update(self.adapter_digest);
         for token in tokens {
@@ -252,6 +268,8 @@ impl Decoder {
                 states = (self.network.run_layer(layer, states, wanted)).map_err(explain)?;
             }
             self.tokens.extend_from_slice(batch);
+            let wanted = if batches_left == 0 { count } else { 0 };
+            (self.workload).count_batch(self.tokens.len(), batch.len(), wanted);
             if batches_left == 0 {
                 last_states = Some(states.narrow(0, batch.len() - count, count)?);
             }

@@ -1,5 +1,6 @@
 //! Text to tokens and back, keeping control tokens apart from text that only looks like them.
 
+mod merges;
 mod vocabulary;
 
 use std::collections::HashSet;
@@ -60,7 +61,7 @@ impl Tokenizer {
     }
 
     pub fn vocabulary_size(&self) -> usize {
-        self.vocabulary.bytes.len()
+        self.vocabulary.size()
     }
 
     /// Encodes a rendered prompt, in which names such as `<|im_end|>` are control tokens.
@@ -82,8 +83,7 @@ impl Tokenizer {
 
     /// Encodes text without ever giving a control token.
     pub fn encode_text(&self, text: &str) -> Result<Vec<u32>> {
-        let encoding = self.vocabulary.bpe.encode_fast(text, false);
-        Ok(encoding.context("cannot tokenize")?.get_ids().to_vec())
+        self.vocabulary.encode(text).context("cannot tokenize")
     }
 
     /// Marks text so that neither a template nor `encode_prompt` finds a control token in it.
@@ -121,10 +121,9 @@ impl Tokenizer {
     }
 
     pub(crate) fn content(&self, token: u32) -> TokenContent<'_> {
-        let bytes = self.vocabulary.bytes.get(token as usize);
         match self.vocabulary.controls.get(&token) {
             Some(name) => TokenContent::Control(name),
-            None => TokenContent::Bytes(bytes.map_or(&[], Vec::as_slice)),
+            None => TokenContent::Bytes(self.vocabulary.bytes(token)),
         }
     }
 

@@ -2,14 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use tokenizers::models::bpe::{BPE, Vocab};
+use serde::Deserialize;
 use tokenizers::normalizers::NFC;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::pre_tokenizers::digits::Digits;
 use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
-use tokenizers::{DecoderWrapper, Model, PreTokenizerWrapper, SplitDelimiterBehavior, Tokenizer};
+use tokenizers::{
+    DecoderWrapper, Normalizer, NormalizerWrapper, OffsetReferential, OffsetType,
+    PreTokenizedString, PreTokenizer, PreTokenizerWrapper, SplitDelimiterBehavior,
+};
 
+use super::merges::Merges;
 use crate::error::{Context, Result, bail};
 use crate::weights::Gguf;
 
@@ -25,11 +29,50 @@ const CONTROL: usize = 3;
 const USER_DEFINED: usize = 4;
 
 pub(super) struct Vocabulary {
-    /// Knows nothing of control tokens.
-    pub bpe: Tokenizer,
-    /// By id. Empty for control tokens and padding.
-    pub bytes: Vec<Vec<u8>>,
+    normalizer: Option<NormalizerWrapper>,
+    pre_tokenizer: Option<PreTokenizerWrapper>,
+    merges: Merges,
+    /// Words that are their token even if no merges lead there. Most vocabularies have none.
+    whole_words: HashMap<String, u32>,
+    /// All tokens' bytes in a row. Control tokens and padding have none.
+    spellings: Vec<u8>,
+    /// By id, and one more for the end.
+    spelling_starts: Vec<u32>,
     pub controls: BTreeMap<u32, String>,
+}
+
+/// A `tokenizer.json`.
+#[derive(Deserialize)]
+struct Description {
+    #[serde(default)]
+    added_tokens: Vec<AddedToken>,
+    normalizer: Option<NormalizerWrapper>,
+    pre_tokenizer: Option<PreTokenizerWrapper>,
+    decoder: Option<DecoderWrapper>,
+    model: BpeDescription,
+}
+
+#[derive(Deserialize)]
+struct AddedToken {
+    id: u32,
+    content: String,
+}
+
+#[derive(Deserialize)]
+struct BpeDescription {
+    vocab: HashMap<String, u32>,
+    merges: Vec<Merge>,
+    #[serde(default)]
+    ignore_merges: bool,
+    continuing_subword_prefix: Option<String>,
+    end_of_word_suffix: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Merge {
+    Spaced(String),
+    Pair(String, String),
 }
 
 impl Vocabulary {
@@ -42,73 +85,123 @@ impl Vocabulary {
         let of_type = |wanted: &'static [usize]| {
             ((0u32..).zip(&tokens).zip(&types))
                 .filter(|(_, kind)| wanted.contains(kind))
-                .map(|((id, &token), _)| (id, token.to_owned()))
+                .map(|((id, &token), _)| (token, id))
         };
-        let words: Vocab = of_type(&[NORMAL]).map(|(id, word)| (word, id)).collect();
-        let merges = (gguf.texts("tokenizer.ggml.merges")?.into_iter())
-            .map(|merge| {
-                let (left, right) = merge.split_once(' ')?;
-                (words.contains_key(&format!("{left}{right}"))).then(|| (left.into(), right.into()))
-            })
-            .collect::<Option<_>>()
-            .context("its vocabulary is damaged: a merge does not give a token")?;
-        let model = BPE::builder().vocab_and_merges(words, merges).build();
-        let mut bpe = Tokenizer::new(model.context("its vocabulary is damaged")?);
+        let mut words = HashMap::with_capacity(tokens.len());
+        words.extend(of_type(&[NORMAL]));
+        let merges = gguf.texts("tokenizer.ggml.merges")?.into_iter();
+        let merges = merges.map(|merge| merge.split_once(' '));
+        let controls = of_type(&[CONTROL, USER_DEFINED]).map(|(name, id)| (id, name.to_owned()));
 
         let byte_level = |split_words| ByteLevel::new(false, false, split_words).into();
-        let steps: Vec<PreTokenizerWrapper> = match gguf.text("tokenizer.ggml.pre")? {
+        let (normalizer, steps) = match gguf.text("tokenizer.ggml.pre")? {
             "qwen2" => {
-                bpe.with_normalizer(Some(NFC)).context("cannot normalize")?;
                 let pattern = SplitPattern::Regex(QWEN_WORDS.into());
                 let words = Split::new(pattern, SplitDelimiterBehavior::Isolated, false);
-                vec![
-                    words.context("cannot split words")?.into(),
-                    byte_level(false),
-                ]
+                let words = words.context("cannot split words")?.into();
+                (Some(NFC.into()), vec![words, byte_level(false)])
             }
-            "smollm" => vec![Digits::new(true).into(), byte_level(true)],
+            "smollm" => (None, vec![Digits::new(true).into(), byte_level(true)]),
             other => {
                 bail!("its pre-tokenizer, {other:.40}, is not supported; qwen2 and smollm are")
             }
         };
-        bpe.with_pre_tokenizer(Some(Sequence::new(steps)));
-        Self::new(bpe, of_type(&[CONTROL, USER_DEFINED]).collect())
+        Ok(Self {
+            normalizer,
+            pre_tokenizer: Some(Sequence::new(steps).into()),
+            ..Self::new(&words, merges, controls.collect())?
+        })
     }
 
     pub fn from_json(json: &str) -> Result<Self> {
-        let full: Tokenizer = json.parse().context("tokenizer.json is invalid")?;
-        if !matches!(full.get_decoder(), Some(DecoderWrapper::ByteLevel(_))) {
+        let full: Description = serde_json::from_str(json).context(NOT_BYTE_LEVEL)?;
+        let model = full.model;
+        let marks = [&model.continuing_subword_prefix, &model.end_of_word_suffix];
+        if !matches!(full.decoder, Some(DecoderWrapper::ByteLevel(_)))
+            || marks.into_iter().flatten().any(|mark| !mark.is_empty())
+        {
             bail!("{NOT_BYTE_LEVEL}");
         }
-        let mut bpe = Tokenizer::new(full.get_model().clone());
-        (bpe.with_normalizer(full.get_normalizer().cloned())).context("cannot normalize")?;
-        bpe.with_pre_tokenizer(full.get_pre_tokenizer().cloned());
-        let added = full.get_added_tokens_decoder().into_iter();
-        Self::new(bpe, added.map(|(id, token)| (id, token.content)).collect())
+        let words = model.vocab.iter().map(|(word, &id)| (word.as_str(), id));
+        let merges = model.merges.iter().map(|merge| match merge {
+            Merge::Spaced(both) => both.split_once(' '),
+            Merge::Pair(left, right) => Some((left.as_str(), right.as_str())),
+        });
+        let controls = (full.added_tokens.into_iter()).map(|token| (token.id, token.content));
+        let mut vocabulary = Self::new(&words.collect(), merges, controls.collect())?;
+        (vocabulary.normalizer, vocabulary.pre_tokenizer) = (full.normalizer, full.pre_tokenizer);
+        if model.ignore_merges {
+            vocabulary.whole_words = model.vocab;
+            (vocabulary.whole_words).retain(|_, id| !vocabulary.controls.contains_key(id));
+        }
+        Ok(vocabulary)
     }
 
-    fn new(bpe: Tokenizer, mut controls: BTreeMap<u32, String>) -> Result<Self> {
+    fn new<'a>(
+        words: &HashMap<&str, u32>,
+        merges: impl ExactSizeIterator<Item = Option<(&'a str, &'a str)>>,
+        mut controls: BTreeMap<u32, String>,
+    ) -> Result<Self> {
         controls.retain(|_, name| !name.is_empty());
-        let words = bpe.get_model().get_vocab();
         let last_id = words.values().chain(controls.keys()).max();
         let size = (last_id.map(|&id| id as usize + 1))
             .filter(|&size| size <= MAX_TOKENS)
             .context(format!(
                 "its vocabulary is empty or exceeds {MAX_TOKENS} tokens"
             ))?;
-        let alphabet = byte_alphabet();
-        let mut bytes = vec![Vec::new(); size];
-        for (word, id) in words {
-            if !controls.contains_key(&id) && word.chars().count() <= MAX_TOKEN_BYTES {
-                let spelled = word.chars().map(|letter| alphabet.get(&letter).copied());
-                bytes[id as usize] = spelled.collect::<Option<_>>().unwrap_or_default();
+        let mut by_id = vec![""; size];
+        for (&word, id) in words {
+            if !controls.contains_key(id) && word.chars().count() <= MAX_TOKEN_BYTES {
+                by_id[*id as usize] = word;
             }
         }
+        let alphabet = byte_alphabet();
+        let (mut spellings, mut spelling_starts) = (Vec::new(), vec![0]);
+        for word in by_id {
+            let spelled = word.chars().map(|letter| alphabet.get(&letter).copied());
+            spellings.extend(spelled.collect::<Option<Vec<_>>>().unwrap_or_default());
+            spelling_starts.push(spellings.len() as u32);
+        }
         Ok(Self {
-            bpe,
-            bytes,
+            normalizer: None,
+            pre_tokenizer: None,
+            merges: Merges::new(words, merges)
+                .context("its vocabulary is damaged: a merge does not give a token")?,
+            whole_words: HashMap::new(),
+            spellings,
+            spelling_starts,
             controls,
         })
+    }
+
+    pub fn size(&self) -> usize {
+        self.spelling_starts.len() - 1
+    }
+
+    pub fn bytes(&self, token: u32) -> &[u8] {
+        match self.spelling_starts.get(token as usize..) {
+            Some(&[start, end, ..]) => &self.spellings[start as usize..end as usize],
+            _ => &[],
+        }
+    }
+
+    /// Knows nothing of control tokens.
+    pub fn encode(&self, text: &str) -> tokenizers::Result<Vec<u32>> {
+        let mut text = PreTokenizedString::from(text);
+        if let Some(normalizer) = &self.normalizer {
+            text.normalize(|part| normalizer.normalize(part))?;
+        }
+        if let Some(pre_tokenizer) = &self.pre_tokenizer {
+            pre_tokenizer.pre_tokenize(&mut text)?;
+        }
+        let mut tokens = Vec::new();
+        for (word, ..) in text.get_splits(OffsetReferential::Original, OffsetType::None) {
+            match self.whole_words.get(word) {
+                Some(&token) => tokens.push(token),
+                None => self.merges.encode(word, &mut tokens),
+            }
+        }
+        Ok(tokens)
     }
 }
 

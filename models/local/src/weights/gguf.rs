@@ -5,7 +5,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use candle_core::quantized::gguf_file::{Content, TensorInfo, Value};
 use candle_core::quantized::{GgmlDType, QTensor};
@@ -18,6 +18,7 @@ const MAX_HEADER_BYTES: u64 = 48 << 20;
 
 pub(crate) struct Gguf {
     file: File,
+    path: PathBuf,
     stamp: String,
     content: Content,
     tensors_read: HashSet<String>,
@@ -53,6 +54,7 @@ impl Gguf {
         }
         Ok(Self {
             file,
+            path: path.canonicalize().context("cannot open it")?,
             stamp: stamp(&metadata),
             content,
             tensors_read: HashSet::new(),
@@ -60,8 +62,8 @@ impl Gguf {
     }
 
     /// Changes when the file does. Hashing the weights themselves would slow every start.
-    pub fn stamp(&self) -> &str {
-        &self.stamp
+    pub fn identity(&self) -> String {
+        format!("{} {}", self.path.display(), self.stamp)
     }
 
     pub fn has(&self, key: &str) -> bool {

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use candle_core::quantized::GgmlDType;
 use candle_core::quantized::gguf_file::Value;
 use candle_core::{DType, Device, Tensor};
 use leo_local::{LoadError, LocalOptions, LocalPlanner};
@@ -23,10 +22,7 @@ fn assert_refused(outcome: Result<LocalPlanner, LoadError>, expected: &str) {
 
 #[test]
 fn truncated_and_foreign_files() {
-    let mut model = ToyModel::new();
-    // Then no padding follows the last tensor.
-    model.matrix_dtype = GgmlDType::F32;
-    let whole = model.bytes();
+    let whole = ToyModel::new().bytes();
     for length in [4, 20, 300, 3000, 7000, whole.len() / 2, whole.len() - 1] {
         assert_refused(load(&whole[..length], options()), "truncated");
     }

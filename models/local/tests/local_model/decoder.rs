@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use candle_core::quantized::GgmlDType;
-use leo_local::Decoder;
+use leo_local::{Decoder, LocalOptions, LocalPlanner};
 
 use crate::lora::toy_adapter;
+use crate::support::{LANDED, ask, files_at, options, order};
 use crate::toy_model::{ToyModel, decoder_at, read};
 
 fn text(length: u32) -> Vec<u32> {
@@ -23,7 +24,7 @@ fn recall(decoder: &mut Decoder, prefix: &[u32], folder: &Path) -> usize {
 /// A model's path, and a folder for its prefixes.
 fn saved_toy(home: &tempfile::TempDir) -> (PathBuf, PathBuf) {
     let path = home.path().join("toy.gguf");
-    fs::write(&path, ToyModel::new().bytes()).unwrap();
+    fs::write(&path, ToyModel::quantized().bytes()).unwrap();
     (path, home.path().join("prefixes"))
 }
 
@@ -66,7 +67,7 @@ fn every_way_to_read_gives_the_same_logits() {
 
 #[test]
 fn a_stopped_read_can_be_resumed() {
-    let (mut decoder, tokens) = (ToyModel::new().decoder(), text(300));
+    let (mut decoder, tokens) = (ToyModel::quantized().decoder(), text(300));
     let expected = read(&mut decoder, &tokens);
     decoder.roll_back(0);
     let asked = Cell::new(false);
@@ -89,7 +90,7 @@ fn a_loaded_model_outlives_its_file() {
     fs::File::create(&path).unwrap();
     assert_eq!(
         read(&mut decoder, &[1, 2]),
-        read(&mut ToyModel::new().decoder(), &[1, 2])
+        read(&mut ToyModel::quantized().decoder(), &[1, 2])
     );
 }
 
@@ -154,4 +155,25 @@ fn only_a_few_prefixes_are_kept_and_none_need_be() {
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 4);
     // No folder can be made inside a file.
     assert_eq!(recall(&mut decoder, &[9; 10], &path.join("prefixes")), 10);
+}
+
+#[tokio::test]
+async fn a_second_start_skips_the_instructions_and_replies_the_same() {
+    let home = tempfile::tempdir().unwrap();
+    let (path, cache_dir) = saved_toy(&home);
+    let options = LocalOptions {
+        cache_dir,
+        ..options()
+    };
+    let mut request = order("Hello", LANDED);
+    request.tools.clear();
+    request.instructions = "Be brief. ".repeat(50);
+    let start = || LocalPlanner::load(files_at(&path), options.clone()).unwrap();
+    let first = ask(&start(), &request).await.unwrap();
+    let second = ask(&start(), &request).await.unwrap();
+    assert!(second.tokens_read + 500 <= first.tokens_read);
+    assert_eq!(
+        (second.text, second.tokens_written),
+        (first.text, first.tokens_written)
+    );
 }

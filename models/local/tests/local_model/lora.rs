@@ -90,7 +90,7 @@ fn bad_tensors() {
 
 #[test]
 fn one_for_another_model_changes_nothing() {
-    let mut decoder = ToyModel::new().decoder();
+    let mut decoder = ToyModel::quantized().decoder();
     let before = read(&mut decoder, &[1, 2, 3]);
     let mut wider = pair(0.5);
     wider[0].1 = filled(0.5, [2, WIDTH + 1]);
@@ -109,7 +109,7 @@ fn one_for_another_model_changes_nothing() {
 
 #[test]
 fn each_replaces_the_last_however_its_files_are_spelled() {
-    let mut decoder = ToyModel::new().decoder();
+    let mut decoder = ToyModel::quantized().decoder();
     let plain = read(&mut decoder, &[1, 2, 3]);
     let mut logits_with = |lora: Lora| {
         decoder.adapt(&lora).unwrap();

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use candle_core::Device;
 use leo_local::{Backend, CUDA, Decoder, LocalOptions, LocalPlanner, Lora, Model, Precision};
+use rand::SeedableRng;
+use rand::seq::IndexedRandom;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -229,16 +231,62 @@ fn tokenizers_and_templates_match() {
     }
 }
 
+#[test]
+#[ignore = "needs the real vocabularies: run tests/parity/run"]
+fn random_texts_get_the_same_tokens_as_from_the_tokenizers_crate() {
+    let alphabet: Vec<char> = "aaabeeinst   \n\t--==..'0019\u{4}\u{301}é起飞🚁"
+        .chars()
+        .collect();
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+    for (name, folder) in [("qwen3-q4_k_m.gguf", "qwen3"), ("smollm", "smollm")] {
+        let peer = tokenizers::Tokenizer::from_file(reference(folder).join("tokenizer.json"));
+        let (peer, ours) = (peer.unwrap(), load(name, Precision::Q8).tokenizer);
+        for length in 0..500 {
+            // Few letters make long words, with many merges of equal rank.
+            let letters = &alphabet[length % 29..alphabet.len().min(length % 29 + 2 + length % 11)];
+            let text: String = (0..length).flat_map(|_| letters.choose(&mut rng)).collect();
+            let expected = peer.encode_fast(text.as_str(), false).unwrap();
+            assert_eq!(
+                ours.encode_text(&text).unwrap(),
+                expected.get_ids(),
+                "{text:?}"
+            );
+        }
+    }
+}
+
+/// The second time, the first reply supplies guesses that are all right.
+#[tokio::test]
+#[ignore = "needs real weights: run tests/parity/run"]
+async fn guessing_tokens_changes_no_reply() {
+    let files = files_at(&reference("smollm-q8_0.gguf"));
+    let planner = LocalPlanner::load(files, options()).unwrap();
+    for words in ["go 12.5 meters west", "fly to x=-31, y=7, z=9"] {
+        let request = order(words, FLYING);
+        let first = ask(&planner, &request).await.unwrap();
+        let second = ask(&planner, &request).await.unwrap();
+        assert!(first.tokens_written > 5);
+        assert_eq!(first.calls[0].arguments, second.calls[0].arguments);
+        assert_eq!(first.tokens_written, second.tokens_written);
+    }
+}
+
 #[tokio::test]
 #[ignore = "needs Qwen's vocabulary and template: run tests/parity/run"]
 async fn the_qwen_dialect_runs_with_the_real_vocabulary_and_template() {
     let files = files_at(&reference("qwen3-talker.gguf"));
-    assert_holds_a_conversation(&LocalPlanner::load(files.clone(), options()).unwrap()).await;
+    // An earlier run's saved prompt would spare the first reply most of its reading.
+    let cache = tempfile::tempdir().unwrap();
+    let options = LocalOptions {
+        cache_dir: cache.path().into(),
+        ..options()
+    };
+    assert_holds_a_conversation(&LocalPlanner::load(files.clone(), options.clone()).unwrap()).await;
 
     let options = LocalOptions {
         thinking: true,
         max_thinking_tokens: 30,
-        ..options()
+        ..options
     };
     let planner = LocalPlanner::load(files, options).unwrap();
     let reply = ask(&planner, &order("降落", FLYING)).await.unwrap();

@@ -31,7 +31,6 @@ const TOOL_TEMPLATE: &str = "{{ tools | tojson }}{% for m in messages %}<|im_sta
 pub struct ToyModel {
     pub metadata: BTreeMap<&'static str, Value>,
     pub tensors: BTreeMap<String, Tensor>,
-    /// Q8_0 runs on our kernels, and F32 on candle's.
     pub matrix_dtype: GgmlDType,
 }
 
@@ -69,7 +68,15 @@ impl ToyModel {
         Self {
             metadata,
             tensors: weights(),
+            matrix_dtype: GgmlDType::F32,
+        }
+    }
+
+    /// Runs on our kernels. Their rounding, and so its babble, depends on the processor.
+    pub fn quantized() -> Self {
+        Self {
             matrix_dtype: GgmlDType::Q8_0,
+            ..Self::new()
         }
     }
 

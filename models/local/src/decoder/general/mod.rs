@@ -79,6 +79,10 @@ impl Network for General {
         }
     }
 
+    fn has_cheap_batches(&self) -> bool {
+        self.place.device.is_cuda()
+    }
+
     fn embed(&mut self, tokens: &[u32], first_position: usize) -> Result<Tensor> {
         let (frequencies, device) = (self.config.rotary_frequencies(), &self.place.device);
         self.batch = Some(Positions::new(
