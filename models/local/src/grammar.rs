@@ -9,8 +9,13 @@ use llguidance::{Matcher, ParserFactory};
 use crate::error::{Context, Result};
 use crate::tokenizer::{TokenContent, Tokenizer};
 
+/// A dialect goes back and forth between a few grammars, and each takes milliseconds to compile.
+const KEPT_GRAMMARS: usize = 4;
+
 pub(crate) struct Grammars {
     factory: ParserFactory,
+    /// Each at its start. The one used last comes first.
+    kept: Vec<(String, Matcher)>,
 }
 
 impl Grammars {
@@ -34,11 +39,26 @@ impl Grammars {
         });
         let mut factory = ParserFactory::new_simple(&environment).context("unusable vocabulary")?;
         factory.quiet();
-        Ok(Self { factory })
+        Ok(Self {
+            factory,
+            kept: Vec::new(),
+        })
     }
 
-    /// Compiles a grammar in llguidance's Lark syntax.
-    pub fn matcher(&self, lark: &str) -> Result<Matcher> {
+    /// For a grammar in llguidance's Lark syntax.
+    pub fn matcher(&mut self, lark: &str) -> Result<Matcher> {
+        let entry = match self.kept.iter().position(|(text, _)| text == lark) {
+            Some(index) => self.kept.remove(index),
+            None => (lark.to_owned(), self.compile(lark)?),
+        };
+        // A plain clone would share its lexer, and with it one reply's growth or failure.
+        let matcher = entry.1.deep_clone();
+        self.kept.insert(0, entry);
+        self.kept.truncate(KEPT_GRAMMARS);
+        Ok(matcher)
+    }
+
+    fn compile(&self, lark: &str) -> Result<Matcher> {
         let parser = (self
             .factory
             .create_parser(TopLevelGrammar::from_lark(lark.to_owned())))
