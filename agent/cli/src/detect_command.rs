@@ -124,6 +124,38 @@ fn table(detections: &[Detection]) -> String {
     table
 }
 
+/// A detector's weights on this machine.
+pub struct DetectorFile {
+    path: PathBuf,
+    /// What it is called, if not after its file.
+    name: Option<String>,
+}
+
+impl DetectorFile {
+    pub fn load(self, options: DetectOptions) -> Result<Detector> {
+        let detector = Detector::load(&self.path, options)?;
+        Ok(match self.name {
+            Some(name) => detector.named(&name),
+            None => detector,
+        })
+    }
+}
+
+pub async fn find_detector(model: &str, offline: bool) -> Result<DetectorFile> {
+    let hub = hub(offline);
+    let (path, name) = match own_weights(&hub, model) {
+        Some(path) => (path, None),
+        None => (hub_weights(&hub, model).await?, Some(model.into())),
+    };
+    Ok(DetectorFile { path, name })
+}
+
+fn hub(offline: bool) -> Hub {
+    let mut hub = Hub::from_env();
+    hub.offline |= offline;
+    hub
+}
+
 /// Finds or downloads a detector, and sets its classes unless the list is empty.
 pub async fn obtain_detector(
     model: &str,
@@ -131,16 +163,8 @@ pub async fn obtain_detector(
     offline: bool,
     options: DetectOptions,
 ) -> Result<Detector> {
-    let mut hub = Hub::from_env();
-    hub.offline |= offline;
-    let (path, name) = match own_weights(&hub, model) {
-        Some(path) => (path, None),
-        None => (hub_weights(&hub, model).await?, Some(model)),
-    };
-    let mut detector = spawn_blocking(move || Detector::load(&path, options)).await??;
-    if let Some(name) = name {
-        detector = detector.named(name);
-    }
+    let (hub, file) = (hub(offline), find_detector(model, offline).await?);
+    let mut detector = spawn_blocking(move || file.load(options)).await??;
     let mut embedder = WordEmbedder {
         cache_dir: leo_journal::home().ok().map(|home| home.join("words")),
         clip_dir: in_weights_dirs(&hub, &[CLIP.name.into()])

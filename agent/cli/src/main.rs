@@ -1,5 +1,6 @@
 //! The `leo` command.
 
+mod bench_command;
 mod chat_command;
 mod config;
 mod detect_command;
@@ -51,6 +52,8 @@ enum Command {
     Models(models_command::ModelsArgs),
     /// Find objects in a picture
     Detect(detect_command::DetectArgs),
+    /// Measure how fast this machine thinks and sees
+    Bench(bench_command::BenchArgs),
 }
 
 #[tokio::main]
@@ -76,6 +79,7 @@ async fn main() -> ExitCode {
         Command::Teach(args) => run::teach::command(args).await,
         Command::Models(args) => models_command::run(args).await,
         Command::Detect(args) => detect_command::run(args).await,
+        Command::Bench(args) => bench_command::run(args).await,
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
@@ -62,6 +64,13 @@ pub(crate) struct Target<'a> {
     shortcut: Shortcut<&'a [Block]>,
 }
 
+static PRODUCTS: AtomicU64 = AtomicU64::new(0);
+
+/// For benchmarks: the multiply-adds of all of this process's convolutions.
+pub fn products_so_far() -> u64 {
+    PRODUCTS.load(Relaxed)
+}
+
 impl Conv {
     /// `weight` is `[outputs, inputs, kernel, kernel]`.
     pub fn new(geometry: Geometry, weight: &[f32], bias: &[f32], activation: Activation) -> Self {
@@ -106,6 +115,7 @@ impl Conv {
             assert_eq!(map.shape(), [outputs, extent.rows, extent.columns]);
             map.planes()
         });
+        PRODUCTS.fetch_add(self.products(extent) as u64, Relaxed);
         let mut planes = input.workspace.planes(extent, self.panels.len());
         let mut bands = self.bands(input.workspace.isa, extent, planes.len());
         for (index, plane) in planes.iter_mut().enumerate() {
@@ -123,6 +133,14 @@ impl Conv {
                 Method::Winograd => winograd::convolve(input, band),
             });
         Map::from_planes(&input.workspace, planes, outputs, extent)
+    }
+
+    fn products(&self, output: Extent) -> usize {
+        let for_each_pair = match self.method {
+            Method::Winograd => winograd::products(output),
+            _ => output.rows * output.columns * self.geometry.kernel.pow(2),
+        };
+        for_each_pair * self.geometry.inputs * self.geometry.outputs
     }
 
     /// Cuts the output into rows that fit the cache, and those into groups of planes if there are

@@ -19,7 +19,7 @@ mod simd;
 mod tests;
 mod winograd;
 
-pub use conv::{Conv, Geometry};
+pub use conv::{Conv, Geometry, products_so_far};
 pub use finish::{Activation, Shortcut};
 pub use map::{Map, Picture};
 pub use plane::Workspace;

@@ -23,6 +23,11 @@ const B: f32 = 1.5;
 const TILES_AT_ONCE: usize = 30;
 pub(crate) const CELLS_PER_BAND: usize = TILES_AT_ONCE * TILE * TILE;
 
+/// For one input channel and one output channel.
+pub(crate) fn products(output: Extent) -> usize {
+    output.rows.div_ceil(TILE) * output.columns.div_ceil(TILE) * PATCH * PATCH
+}
+
 /// From `[inputs, 3, 3]` to `[POINTS, inputs]`, with the inputs filled up to whole blocks.
 pub(crate) fn panel(filters: &[Block]) -> Vec<Block> {
     let filters = filters.as_chunks::<9>().0;

@@ -20,7 +20,7 @@ pub use annotate::annotate;
 pub use detector::Detector;
 pub use engine::{Backend, Precision};
 pub use error::DetectError;
-pub use leo_conv::instruction_set;
+pub use leo_conv::{instruction_set, products_so_far};
 pub use options::DetectOptions;
 pub use photo::open_photo;
 pub use words::WordEmbedder;

@@ -60,7 +60,7 @@ impl Adapter {
         })
     }
 
-    pub(crate) fn apply(&self, decoder: &mut Decoder) -> Result<()> {
+    pub fn apply(&self, decoder: &mut Decoder) -> Result<()> {
         let applied = Lora::from_bytes(&self.config, &self.weights).and_then(|l| decoder.adapt(&l));
         applied.context(format!("the adapter {} cannot be used", self.name))
     }

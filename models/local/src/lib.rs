@@ -3,8 +3,11 @@
 //! A request goes through a dialect, which gives a prompt, a grammar and a reader of the reply.
 //! The decoder reads what is new in the prompt, and then writes tokens that the grammar allows.
 
+mod adapter;
+mod asked;
 mod decoder;
 mod dialect;
+mod drafts;
 mod engine;
 mod error;
 mod generate;
@@ -18,13 +21,16 @@ mod threads;
 mod tokenizer;
 mod weights;
 
-pub use decoder::Decoder;
+pub use adapter::Adapter;
+pub use asked::Asked;
+pub use decoder::{Backend, Decoder, Work};
 pub use error::{LoadError, ModelError};
 pub use model::Model;
 pub use options::{LocalOptions, Precision};
 pub use planner::LocalPlanner;
 pub use template::ChatTemplate;
 pub use tokenizer::Tokenizer;
+pub use weights::Lora;
 
 /// Whether this build runs models on an NVIDIA GPU.
 pub const CUDA: bool = cfg!(feature = "cuda");

@@ -36,6 +36,7 @@ use self::conversation::ConversationFile;
 use self::link::{Link, LinkFlags};
 use self::missions::{MissionFlags, Missions};
 use self::operator::Console;
+pub use self::planner::adapter;
 use self::recorder::{Alarm, Header, Recorder};
 use self::senses::Devices;
 use self::session::{Crew, Session, Setup};
