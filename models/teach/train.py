@@ -24,6 +24,8 @@ UNTAUGHT = -100
 ROW_TOKENS = 96
 OPEN_ROWS = 24
 ROWS_A_STEP = 4
+LOUD_DIRECTIONS = 64
+ROWS_TO_MEASURE = 12
 WARM_UP_STEPS = 15
 SAVE_EVERY_S = 240
 
@@ -93,39 +95,63 @@ def losses(model: Any, rows: list[Row]) -> torch.Tensor:
     return torch.nn.functional.cross_entropy(logits.float(), targets[taught], reduction="none")
 
 
-class Muon:
-    """Steps along the orthogonalised momentum, which learns from fewer lessons than Adam does.
+class Damper:
+    """Quietens the few directions that carry most of a layer's input.
 
-    torch.optim.Muon does this one matrix at a time in bfloat16, which is slow on most CPUs.
+    A step along them shifts every token alike, and that noise would drown what is being learnt.
+    """
+
+    def __init__(self, inputs: torch.Tensor) -> None:
+        states = inputs.flatten(0, 1).float()
+        _, strengths, self.axes = torch.svd_lowrank(states, q=LOUD_DIRECTIONS, niter=1)
+        self.cuts = 1 - strengths[-1] / strengths
+
+    def __call__(self, matrix: torch.Tensor) -> torch.Tensor:
+        return matrix - (matrix @ self.axes * self.cuts) @ self.axes.T
+
+
+def orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    strengths, axes = torch.linalg.eigh(matrix @ matrix.T)
+    floor = 1e-4 * strengths[-1] + 1e-30
+    return (axes * (strengths.clamp(min=0) + floor).rsqrt()) @ axes.T @ matrix
+
+
+class Muon:
+    """Steps along the orthogonalised momentum, with each layer's input damped.
+
+    torch.optim.Muon has no damping, and works in bfloat16, which is slow on most CPUs.
     """
 
     MOMENTUM = 0.9
 
-    def __init__(self, matrices: list[torch.Tensor]) -> None:
-        shapes = sorted({matrix.shape for matrix in matrices})
-        self.groups = [[m for m in matrices if m.shape == shape] for shape in shapes]
-        self.momenta = [torch.zeros_like(torch.stack(group)).detach() for group in self.groups]
+    def __init__(self, model: Any, sample: list[Row], is_new: bool) -> None:
+        self.dampers: dict[torch.Tensor, Damper | None] = {}
 
-    @torch.no_grad()
+        def measure(layer: Any, inputs: tuple[torch.Tensor]) -> None:
+            self.dampers[layer.lora_A["default"].weight] = Damper(inputs[0])
+            self.dampers[layer.lora_B["default"].weight] = None
+
+        layers = [layer for layer in model.modules() if hasattr(layer, "lora_A")]
+        hooks = [layer.register_forward_pre_hook(measure) for layer in layers]
+        with torch.no_grad():
+            losses(model, sample)
+        for hook in hooks:
+            hook.remove()
+        self.momenta = {weight: torch.zeros_like(weight.data) for weight in self.dampers}
+        for weight, damp in self.dampers.items():
+            if damp and is_new:
+                weight.data = damp(weight.data)
+
     def step(self, rate: float) -> None:
-        for group, momentum in zip(self.groups, self.momenta, strict=True):
-            gradient = torch.stack([matrix.grad for matrix in group if matrix.grad is not None])
-            momentum.lerp_(gradient, 1 - self.MOMENTUM)
-            update = self.orthogonalised(gradient.lerp_(momentum, self.MOMENTUM))
+        for weight, damp in self.dampers.items():
+            momentum = self.momenta[weight].lerp_(weight.grad, 1 - self.MOMENTUM)
+            ahead = weight.grad.lerp_(momentum, self.MOMENTUM)
+            update = damp(orthogonalised(damp(ahead))) if damp else orthogonalised(ahead)
             # As large, element for element, as a typical step of Adam's.
-            size = rate * 0.2 * max(update.shape[1:]) ** 0.5
-            for matrix, change in zip(group, update, strict=True):
-                matrix.sub_(change, alpha=size)
-                matrix.grad = None
-
-    @staticmethod
-    def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
-        is_tall = matrices.shape[1] > matrices.shape[2]
-        wide = matrices.mT if is_tall else matrices
-        strengths, axes = torch.linalg.eigh(wide @ wide.mT)
-        floor = 1e-4 * strengths[:, -1:] + 1e-30
-        wide = (axes * (strengths.clamp(min=0) + floor).rsqrt()[:, None, :]) @ axes.mT @ wide
-        return wide.mT if is_tall else wide
+            weight.data.sub_(update, alpha=rate * 0.2 * max(update.shape) ** 0.5)
+            weight.grad = None
 
 
 def load_model(options: argparse.Namespace) -> Any:
@@ -164,21 +190,25 @@ def share_of_rate(step: int, steps: int, cool_down: float) -> float:
 
 
 def train(model: Any, batches: list[list[Row]], options: argparse.Namespace) -> None:
-    optimiser = Muon([weight for weight in model.parameters() if weight.requires_grad])
+    narrow = sorted(batches, key=lambda rows: max(ROW_TOKENS, *map(length, rows)))
+    sample = [row for rows in narrow for row in rows][:ROWS_TO_MEASURE]
+    optimiser = Muon(model, sample, is_new=options.start is None)
     began = saved = time.monotonic()
     recent: list[float] = []
     for step, rows in enumerate(batches):
         loss = losses(model, rows).sum() / sum(map(len, rows))
         if not loss.isfinite():
             sys.exit("error: training has diverged. Lower --rate.")
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step(options.rate * share_of_rate(step, len(batches), options.cool_down))
         recent.append(loss.item())
         done = step + 1
         if done % 20 == 0 or done == len(batches):
             left_min = (time.monotonic() - began) / done * (len(batches) - done) / 60
             mean = sum(recent) / len(recent)
-            print(f"step {done} of {len(batches)}: loss {mean:.3f} a lesson, {left_min:.0f} min left")
+            print(
+                f"step {done} of {len(batches)}: loss {mean:.3f} a lesson, {left_min:.0f} min left"
+            )
             recent.clear()
         if time.monotonic() - saved > SAVE_EVERY_S:
             save(model, options.lessons, options.out)
@@ -206,6 +236,8 @@ def parse_options() -> argparse.Namespace:
     options.out = options.out or options.lessons / "adapter"
     if options.out.exists() and any(options.out.iterdir()):
         parser.error(f"{options.out} is not empty: give --out a new folder")
+    if options.model == "tiny":
+        options.model = TINY
     if options.start is None and options.model == TINY:
         options.start = options.lessons / "tiny-adapter"
     if options.start == "none":

@@ -13,6 +13,7 @@ use crate::{Library, numbers};
 
 const MAX_DEPTH: usize = 12;
 const MAX_SLOTS: usize = 2000;
+const MAX_TEXT_BYTES: usize = 4000;
 const TRIES_TO_DIFFER: usize = 12;
 
 pub(crate) enum Undrawn {
@@ -117,6 +118,12 @@ impl<'a> Dealer<'a> {
                 *text += before;
                 *text += if is_plan { meaning } else { words };
                 rest = after;
+                if text.len() > MAX_TEXT_BYTES {
+                    return Err(mistake(
+                        line,
+                        &format!("it grows past {MAX_TEXT_BYTES} bytes"),
+                    ));
+                }
             }
             *text += rest;
         }

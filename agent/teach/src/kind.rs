@@ -1,7 +1,7 @@
 //! A script with its plans read, and the kind of mission that it is.
 
 use leo_planner::ToolCall;
-use leo_shorthand::{ASK, DECLINE, Pending, Shape, Tools};
+use leo_shorthand::{ASK, DECLINE, Pending, Shape, Tools, word};
 use serde_json::Value;
 
 use crate::script::{Cue, Script};
@@ -76,6 +76,7 @@ impl Draft {
                     Value::String(choice) => outline += &format!(" {choice}"),
                     _ => outline += &format!(" {argument}"),
                 },
+                None if argument == "topic" => outline += &format!(" {}", word(value)),
                 None => {}
             }
         }

@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use serde::Serialize;
 
 use crate::kind::Draft;
-use crate::recoveries::PLAN;
+use crate::recoveries::with_fetch;
 use crate::script::{Cue, Turn};
 use crate::teacher::Played;
 
@@ -100,7 +100,7 @@ fn retold(recording: &Recording, turns: &[&Turn], names: &[String]) -> Vec<Playe
             }
             None => Exchange {
                 told,
-                reply: rename(&exchange.reply).replace(PLAN, latest_plan),
+                reply: with_fetch(&rename(&exchange.reply), latest_plan),
                 is_given: false,
             },
         };

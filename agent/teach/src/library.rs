@@ -13,7 +13,7 @@ pub(crate) const MIX: &str = "lesson";
 /// Where lines go until a file names a pool.
 pub(crate) const OWN: &str = "own";
 const RECOVERIES: &str = "recoveries.txt";
-const MAX_WEIGHT: usize = 1000;
+const MAX_WEIGHT: usize = 100;
 const MAX_LINE_BYTES: usize = 4000;
 const EVERY_ROBOT: &[RobotKind] = &[RobotKind::Uav, RobotKind::Car, RobotKind::Dog];
 
@@ -27,10 +27,14 @@ const BUILT_IN: &[(&str, &str)] = embedded![
     "carrying.txt",
     "chains.txt",
     "dialogue.txt",
+    "drills.txt",
     "everyday.txt",
+    "fallbacks.txt",
+    "jobs.txt",
     "mix.txt",
     "moves.txt",
     "recoveries.txt",
+    "scenes.txt",
     "seeing.txt",
     "voices.txt",
     "words.txt"

@@ -3,8 +3,7 @@
 use leo_shorthand::{Exchange, Told};
 
 const NAME: &str = "{name}";
-/// In a reply, the script's latest plan.
-pub(crate) const PLAN: &str = "{plan}";
+const FETCH: &str = "{fetch}";
 
 #[derive(Clone, Default)]
 pub(crate) struct Recoveries(Vec<Rule>);
@@ -34,20 +33,38 @@ impl Recoveries {
         Ok(())
     }
 
+    pub fn foresees(&self, told: &Told) -> bool {
+        self.rule_for(told).is_some()
+    }
+
     /// The reply to the last of `exchanges`, unless it is time to give up.
     pub fn reply(&self, exchanges: &[Exchange]) -> Option<String> {
         let (last, earlier) = exchanges.split_last()?;
-        let (Told::Failed(brief) | Told::Seen(brief)) = &last.told else {
+        let (rule, name) = self.rule_for(&last.told)?;
+        let times = earlier.iter().filter(|e| e.told == last.told).count();
+        Some(rule.replies.get(times)?.replace(NAME, name))
+    }
+
+    fn rule_for<'a>(&self, told: &'a Told) -> Option<(&Rule, &'a str)> {
+        let (Told::Failed(brief) | Told::Seen(brief)) = told else {
             return None;
         };
-        let (rule, name) = self.0.iter().find_map(|rule| {
+        self.0.iter().find_map(|rule| {
             let (_, rest) = brief.split_once(&rule.before)?;
             match &rule.after {
                 Some(after) => Some((rule, rest.split_once(after)?.0)),
                 None => Some((rule, "")),
             }
-        })?;
-        let times = earlier.iter().filter(|e| e.told == last.told).count();
-        Some(rule.replies.get(times)?.replace(NAME, name))
+        })
     }
+}
+
+/// Puts in `reply` the part of `plan` that begins by going to what it picks up.
+pub(crate) fn with_fetch(reply: &str, plan: &str) -> String {
+    let calls: Vec<_> = plan.split("; ").collect();
+    let grasp = calls
+        .iter()
+        .position(|call| call.starts_with("arm grasp grasp"));
+    let first = grasp.map_or(0, |grasp| grasp.saturating_sub(1));
+    reply.replace(FETCH, &calls[first..].join("; "))
 }

@@ -6,7 +6,7 @@ use leo_planner::{PlanError, Planner, Reply, Request, TextSink};
 use leo_shorthand::{Exchange, REPORT, Reading, Told, Tools, report};
 use tokio_util::sync::CancellationToken;
 
-use crate::recoveries::{PLAN, Recoveries};
+use crate::recoveries::{Recoveries, with_fetch};
 use crate::script::{Cue, Turn};
 
 /// One reply of the last task, with whether it was the script's next.
@@ -64,15 +64,16 @@ impl Planner for Teacher {
         let mut progress = self.progress();
         let recovery = self.recoveries.reply(&log.exchanges);
         // A look that went wrong does not show that a thing is absent.
-        let is_next =
-            |turn: &Turn| is_due(turn.cue, &told) && (turn.cue != Cue::No || recovery.is_none());
+        let is_next = |turn: &Turn| {
+            is_due(turn.cue, &told) && (turn.cue != Cue::No || !self.recoveries.foresees(&told))
+        };
         let scripted = progress.turns_left.next_if(is_next);
         let is_scripted = scripted.is_some();
         let line = (scripted.map(|turn| turn.plan))
             .or(recovery)
             .unwrap_or(REPORT.into());
         let latest = progress.played.iter().rfind(|played| played.1);
-        let written = line.replace(PLAN, latest.map_or("", |played| &played.0.reply));
+        let written = with_fetch(&line, latest.map_or("", |played| &played.0.reply));
         let plan = Tools::new(&request.tools).read(&written, &pending);
         let calls = plan.map_err(PlanError::Failed)?.calls;
 
@@ -87,7 +88,7 @@ impl Planner for Teacher {
         progress.played.push((exchange, is_scripted));
         Ok(Reply {
             text: match calls.is_empty() {
-                true => report(&request.tools, task),
+                true => report(&request.tools, &task),
                 false => written,
             },
             calls,

@@ -67,6 +67,9 @@ pub enum Message {
 }
 
 impl Message {
+    /// Comes before the order's own words when a stopped task is taken up again.
+    pub const RESUMING: &str = "The stop is lifted. Finish what is left of this order: ";
+
     /// A reply without calls is the last of its task.
     pub fn ends_task(&self) -> bool {
         matches!(self, Self::Assistant { calls, .. } if calls.is_empty())

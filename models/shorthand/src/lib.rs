@@ -9,12 +9,15 @@ mod grammar;
 mod log;
 mod plan;
 mod quantity;
+mod reading;
 mod report;
 mod shape;
 mod syllabus;
+mod wording;
 
-pub use log::{Exchange, Log, Reading, Told, question_about};
+pub use log::{Exchange, Log, Told};
 pub use plan::{ASK, DECLINE, Pending, Plan, REPORT, Tools};
+pub use reading::{Reading, question_about};
 pub use report::report;
 pub use shape::{Record, Shape, word};
 pub use syllabus::{Robot, Syllabus};

@@ -64,6 +64,10 @@ impl Tools {
             } else {
                 plan.calls.push(self.read_call(item)?);
             }
+            // What comes next depends on the answer.
+            if plan.calls.last().is_some_and(|call| call.name == ASK) {
+                break;
+            }
             if plan.calls.len() > MAX_CALLS {
                 return Err(format!("a plan holds up to {MAX_CALLS} calls"));
             }

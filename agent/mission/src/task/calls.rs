@@ -204,7 +204,12 @@ impl Task<'_> {
                 (called, text)
             }
         };
-        self.last_failure = called.is_err().then(|| (call.name.clone(), text.clone()));
+        // An answered question does not mend what failed before it.
+        let is_question =
+            (self.admit(&table, call)).is_ok_and(|tool| tool.origin == tools::ASK_OPERATOR);
+        if called.is_err() || !is_question {
+            self.last_failure = called.is_err().then(|| (call.name.clone(), text.clone()));
+        }
         self.record_result(call, called.is_ok(), text);
         called
     }

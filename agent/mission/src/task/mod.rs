@@ -153,10 +153,7 @@ impl<'a> Task<'a> {
         self.note_position();
         self.agent.history.begin_task();
         self.record_words(match self.resumed {
-            true => format!(
-                "The stop is lifted. Finish what is left of this order: {}",
-                self.text
-            ),
+            true => format!("{}{}", Message::RESUMING, self.text),
             false => self.text.clone(),
         });
         self.extend_path();

@@ -28,6 +28,7 @@ use self::status::Carrier;
 use crate::{Equipment, Toolbox};
 
 pub(crate) const FINISH_MOVE: &str = "finish_move";
+pub(crate) const ASK_OPERATOR: &str = "ask_operator";
 pub(crate) const LAND: &str = "land";
 pub(crate) const RETURN_HOME: &str = "return_home";
 
@@ -178,6 +179,6 @@ fn add_dialogue(tools: &mut Toolbox, equipment: Equipment) {
         tools.action("speak", move |args, _| voice::speak(args, speaker.clone()));
     }
     tools
-        .action("ask_operator", dialogue::ask_operator)
+        .action(ASK_OPERATOR, dialogue::ask_operator)
         .action("decline", dialogue::decline);
 }

@@ -22,9 +22,9 @@ const PEOPLE: [&str; 16] = [
 ];
 
 /// The first of each group stands for the rest.
-const SYNONYMS: [&[&str]; 6] = [
+const SYNONYMS: [&[&str]; 8] = [
     &["person", "people", "human", "someone", "somebody"],
-    &["tv", "television"],
+    &["tv", "television", "telly"],
     &[
         "bin",
         "trash can",
@@ -32,7 +32,11 @@ const SYNONYMS: [&[&str]; 6] = [
         "garbage can",
         "rubbish bin",
         "dustbin",
+        "waste bin",
+        "wastebasket",
     ],
+    &["potted plant", "houseplant", "pot plant"],
+    &["pavilion", "gazebo"],
     &["couch", "sofa"],
     &["bookshelf", "bookshelves", "bookcase"],
     &["bicycle", "bike"],

@@ -47,7 +47,10 @@ impl Expectation {
                 (order.motion, self.place) = (Leeway::Free, None);
                 self.is_lost |= thing.is_none();
             }
-            "object_detection" => fact = Some("view".into()),
+            "object_detection" => {
+                stage.give_a_view();
+                fact = Some("view".into());
+            }
             "recall" if text("name").is_some_and(|name| name != "anything") => {
                 fact = text("name").map(|name| format!("whether {name}"));
             }

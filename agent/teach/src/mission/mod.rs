@@ -17,6 +17,8 @@ use crate::script::{Cue, Turn};
 const SAID: &str = "Do as the lesson says.";
 /// A script's own place is far outside the simulated aircraft's fence.
 const NEARBY_ON_THE_GLOBE: &str = "fly to gps 47.3978 8.5457";
+/// Half of this is beyond what a robot sees.
+const OUT_OF_SIGHT_M: u32 = 44;
 const CORRECTED_AFTER_M: f64 = 0.5;
 
 /// What makes one mission of a kind differ from the next.
@@ -28,7 +30,9 @@ pub(crate) enum Twist {
     /// The first thing is behind a wall, or is not there.
     Hidden,
     Absent,
+    /// The way is seen to be blocked from the start, or only on the way.
     Blocked,
+    Surprised,
     Stuck,
     /// What is picked up falls out at once, or on the way.
     Slip,
@@ -62,8 +66,14 @@ impl Twist {
             None if !draft.names.is_empty() => {
                 vec![Self::Scattered, Self::Hidden, Self::InView, Self::Absent]
             }
-            None if has("object_detection") => vec![Self::InView, Self::NoPicture],
-            None if is_straight => vec![Self::InView, Self::Blocked, Self::Stuck, Self::NoPosition],
+            None if has("object_detection") => vec![Self::InView, Self::Absent, Self::NoPicture],
+            None if is_straight => vec![
+                Self::InView,
+                Self::Blocked,
+                Self::Surprised,
+                Self::Stuck,
+                Self::NoPosition,
+            ],
             None if is_to_a_position => vec![Self::InView, Self::Taken, Self::Stuck],
             None if has(ASK) || has(DECLINE) || has("status") => vec![Self::InView],
             None => vec![Self::InView, Self::Stuck],
@@ -90,6 +100,14 @@ pub(crate) fn mission_for(draft: &Draft, twist: Twist) -> Option<(Mission, Vec<T
         && matches!(&calls[..], [only] if only.name == "fly_to_gps")
     {
         turn.plan = NEARBY_ON_THE_GLOBE.into();
+    }
+    if twist == Twist::Surprised {
+        let (turn, calls) = turns.first_mut()?;
+        let further = format!("move forward {OUT_OF_SIGHT_M}");
+        let rest = turn.plan.split("; ").skip(1);
+        turn.plan = Vec::from_iter([&*further].into_iter().chain(rest)).join("; ");
+        calls.first_mut()?.arguments =
+            json!({"direction": "forward", "distance_m": OUT_OF_SIGHT_M});
     }
     let all_calls: Vec<_> = turns.iter().flat_map(|turn| &turn.1).collect();
     let mut stage = Stage::new(script.robot, &all_calls, twist);
@@ -144,8 +162,8 @@ pub(crate) fn mission_for(draft: &Draft, twist: Twist) -> Option<(Mission, Vec<T
         expectation.abandon(last);
         last.outcome = Expected::Declined;
     }
-    if matches!(twist, Twist::Blocked | Twist::Taken) {
-        stage.block(draft.calls.iter().flatten().next()?)?;
+    if matches!(twist, Twist::Blocked | Twist::Surprised | Twist::Taken) {
+        stage.block(all_calls.first()?)?;
         last.motion = Leeway::Free;
     }
     let mission = Mission {

@@ -116,6 +116,12 @@ impl Stage {
         }
     }
 
+    pub fn give_a_view(&mut self) {
+        if self.things.is_empty() {
+            self.thing(STAND_IN, &Value::Null);
+        }
+    }
+
     pub fn give_speech(&mut self, words: &str) {
         if self.first(PERSON).is_none() {
             self.thing(PERSON, &Value::Null);

@@ -48,7 +48,8 @@ pub(crate) trait ReplyReader {
 
     fn control_token(&mut self, _token: u32) {}
 
-    /// `confidence` is the reply's probability as the model gave it, with no grammar, or 1.
+    /// `confidence` is the reply's probability as the model gave it, with no grammar: 0 if it
+    /// ran out of room, and 1 if it was not weighed.
     fn finish(self: Box<Self>, confidence: f64) -> Result<Reply>;
 }
 

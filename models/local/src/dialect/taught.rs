@@ -1,6 +1,6 @@
 //! The shorthand that `leo teach` trains a model in.
 
-use leo_planner::{Message, Reply, Request, ToolCall};
+use leo_planner::{Reply, Request, ToolCall};
 use leo_shorthand::{
     ASK, DECLINE, Pending, Reading, Syllabus, Told, Tools, question_about, report,
 };
@@ -13,6 +13,7 @@ use crate::{LocalOptions, Model};
 
 /// Twice what eight long calls take. A model that goes on for longer is going round in circles.
 const MAX_LINE_TOKENS: usize = 256;
+const NOT_UNDERSTOOD: &str = "I did not understand. What should I do?";
 
 pub(super) struct Taught {
     syllabus: Syllabus,
@@ -53,7 +54,10 @@ impl Dialect for Taught {
         // Words from the operator need a deed or a question, even if it is only to stay put.
         let may_report = !matches!(told, Some(Told::Order(_) | Told::Correction(_)));
         let tools = Tools::new(&request.tools);
-        let pattern = tools.pattern(may_report, !pending.0.is_empty());
+        let pattern = tools.pattern(
+            may_report,
+            !pending.0.is_empty() || matches!(told, Some(Told::Sure(_))),
+        );
         Ok(Turn {
             prompt: model.tokenizer.as_plain_text(&log.text()),
             grammar: format!("start: /{pattern}/"),
@@ -64,8 +68,8 @@ impl Dialect for Taught {
             reader: Box::new(Reader {
                 tools,
                 pending,
-                answer: report(&request.tools, task),
-                has_failed: matches!(task.last(), Some(Message::ToolResult { ok: false, .. })),
+                answer: report(&request.tools, &task),
+                is_over: matches!(told, Some(Told::Done | Told::Failed(_))),
                 min_confidence: self.min_confidence,
                 line: String::new(),
             }),
@@ -77,7 +81,8 @@ struct Reader {
     tools: Tools,
     pending: Pending,
     answer: String,
-    has_failed: bool,
+    /// Its whole plan has been carried out, or has failed.
+    is_over: bool,
     min_confidence: f64,
     line: String,
 }
@@ -91,29 +96,30 @@ impl ReplyReader for Reader {
     fn finish(self: Box<Self>, confidence: f64) -> Result<Reply> {
         let line = self.line.trim();
         tracing::info!("{:.1}% sure of: {line}", confidence * 100.0);
-        let calls = match self.tools.read(line, &self.pending) {
-            Ok(plan) => plan.calls,
-            Err(problem) => bail!("the model wrote a bad plan: {problem}"),
+        let read = match self.line.ends_with('\n') {
+            true => self.tools.read(line, &self.pending),
+            false => Err("it does not end".into()),
         };
-        // Asking, declining and owning up to a failure are already what one does in doubt.
+        let calls = match read {
+            Ok(plan) => plan.calls,
+            Err(problem) => {
+                let doubt = format!("it wrote a bad plan: {problem}");
+                let reply = self.ask(NOT_UNDERSTOOD.into(), doubt)?;
+                let text = self.tools.write(&reply.calls);
+                return Ok(Reply { text, ..reply });
+            }
+        };
+        // Asking and declining are already what one does in doubt.
         let is_harmless = match calls.first() {
             Some(call) => call.name == ASK || call.name == DECLINE,
-            None => self.has_failed,
+            None => self.is_over,
         };
         if confidence < self.min_confidence && !is_harmless {
             let doubt = format!("it is only {:.0}% sure of: {line}", confidence * 100.0);
-            if self.tools.record(ASK).is_none() {
-                bail!("{doubt}, and has no {ASK} to check with");
-            }
+            let text = line.into();
             return Ok(Reply {
-                text: line.into(),
-                calls: vec![ToolCall {
-                    id: String::new(),
-                    name: ASK.into(),
-                    arguments: json!({ "question": question_about(line) }),
-                }],
-                doubt: Some(doubt),
-                ..Reply::default()
+                text,
+                ..self.ask(question_about(line), doubt)?
             });
         }
         Ok(Reply {
@@ -123,6 +129,23 @@ impl ReplyReader for Reader {
                 line.into()
             },
             calls,
+            ..Reply::default()
+        })
+    }
+}
+
+impl Reader {
+    fn ask(&self, question: String, doubt: String) -> Result<Reply> {
+        if self.tools.record(ASK).is_none() {
+            bail!("{doubt}, and has no {ASK} to check with");
+        }
+        Ok(Reply {
+            calls: vec![ToolCall {
+                id: String::new(),
+                name: ASK.into(),
+                arguments: json!({ "question": question }),
+            }],
+            doubt: Some(doubt),
             ..Reply::default()
         })
     }

@@ -32,6 +32,9 @@ impl Task<'_> {
                 Some(attempt)
             });
             context.note_cut_short(attempt);
+        } else if matches!(error, ToolError::Motion(Failure::Interrupted { .. })) {
+            // "Carry on" now means the wait, and not a move that was given up before it.
+            context.note_cut_short(None);
         }
         // A direct call's task ends here, and its unfinished move with it.
         Err(match self.request {
