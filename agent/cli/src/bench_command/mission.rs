@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use leo_hub::ModelFiles;
 use leo_local::{Asked, LocalOptions, LocalPlanner, Model};
-use leo_mission::{Equipment, tools};
+use leo_mission::{Ears, Equipment, Voice, tools};
 use leo_planner::{Message, Planner, Reply, Request};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -96,6 +96,8 @@ fn requests() -> Result<Vec<Request>> {
     let equipment = Equipment {
         has_camera: true,
         has_payload: true,
+        ears: Some(Arc::new(Silence)),
+        voice: Some(Arc::new(Silence)),
         ..Equipment::default()
     };
     let tools = tools::aircraft(equipment).specs();
@@ -108,6 +110,31 @@ fn requests() -> Result<Vec<Request>> {
         history: history[..end].to_vec(),
     };
     Ok((1..=history.len()).filter(is_asked).map(request).collect())
+}
+
+/// Brings `listen` and `speak` into the list, as the simulator does. No tool is run here.
+struct Silence;
+
+#[async_trait::async_trait]
+impl Ears for Silence {
+    async fn listen(&self) -> Result<Option<String>, String> {
+        Ok(None)
+    }
+
+    fn is_simulated(&self) -> bool {
+        true
+    }
+}
+
+#[async_trait::async_trait]
+impl Voice for Silence {
+    async fn speak(&self, _: &str) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn is_simulated(&self) -> bool {
+        true
+    }
 }
 
 #[cfg(test)]
