@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
-from safetensors.torch import save_file
+from safetensors.torch import save as serialise
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -177,7 +177,7 @@ def save(model: Any, lessons: Path, out: Path) -> None:
     config.save_pretrained(draft)
     weights = get_peft_model_state_dict(model, save_embedding_layers=False)
     halved = {name: weight.half().cpu().contiguous() for name, weight in weights.items()}
-    save_file(halved, draft / "adapter_model.safetensors", metadata={"format": "pt"})
+    (draft / "adapter_model.safetensors").write_bytes(serialise(halved, {"format": "pt"}))
     shutil.copyfile(lessons / "leo.json", draft / "leo.json")
     for file in draft.iterdir():
         os.replace(file, out / file.name)

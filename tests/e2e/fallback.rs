@@ -1,6 +1,7 @@
-//! Switching between the cloud and the real `tiny`, and who gets to see what.
+//! Switching between the cloud and the real `tiny`, untaught, and who gets to see what.
 //!
-//! Which planner has a task in each case is tested in agent/mission/tests/mission/relay.rs.
+//! Which planner has a task in each case is tested in agent/mission/tests/mission/relay.rs,
+//! and the taught `tiny` in teach/taught.rs.
 
 #[allow(dead_code, clippy::duplicate_mod)]
 #[path = "../../models/detect/tests/support/mod.rs"]
@@ -33,7 +34,10 @@ fn cloud_table(cloud: &Planner) -> String {
 fn site_with_tiny(config: &str) -> Site {
     let site = Site::new()
         .with("prompts/tiny-examples.txt", EXAMPLES)
-        .with("robot.toml", format!("prompts = 'prompts'\n{config}"));
+        .with(
+            "robot.toml",
+            format!("prompts = 'prompts'\nmodel.adapter = 'none'\n{config}"),
+        );
     assert!(site.output(&["models", "pull", "tiny"]).status.success());
     site
 }
@@ -128,7 +132,7 @@ fn the_cloud_takes_over_from_a_model_that_is_late_or_cannot_be_loaded() {
         ("broken.gguf", "broken.gguf cannot be used"),
     ] {
         let cloud = Planner::scripted(&[Turn::Status(503), east(4.0), answer("There.")]);
-        let config = format!("[model]\ndeadline_s = 0.001\n{}", cloud_table(&cloud));
+        let config = format!("model.deadline_s = 0.001\n{}", cloud_table(&cloud));
         let site = site_with_tiny(&config).with("broken.gguf", "GGUF");
         let ended = site.simulate(None, &["--model", model, "Go east"]).finish();
         ended.assert("done", "");

@@ -1,6 +1,7 @@
 //! The built binary, driven as an operator would, and judged by the simulator's truth.
 
 mod bad_input;
+mod bench;
 mod conformance;
 mod eval;
 mod exits;
@@ -18,4 +19,5 @@ mod seeing;
 mod station_link;
 mod station_page;
 mod support;
+mod teach;
 mod tools;

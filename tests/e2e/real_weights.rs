@@ -6,7 +6,7 @@ use support::*;
 
 const START: [f64; 4] = [2.0, 3.0, 5.0, 90.0];
 
-/// Model-written, apart from the examples in `tiny`'s prompt. Each is an order, whether it is
+/// Model-written. Each is an order, whether it is
 /// given in the air at `START` rather than on the ground at the origin, and the pose it leads to.
 const COMMANDS: [(&str, bool, [f64; 4]); 20] = [
     (
@@ -57,7 +57,7 @@ fn reached(site: &Site, ended: &Ended, [x, y, z, yaw]: [f64; 4]) -> bool {
 
 #[test]
 #[ignore = "downloads a model, and takes minutes"]
-fn tiny_gets_at_least_15_of_20_one_step_commands_right() {
+fn untaught_tiny_gets_at_least_15_of_20_one_step_commands_right() {
     let model = std::env::var("LEO_TEST_MODEL").unwrap_or("tiny".into());
     let right = COMMANDS.iter().filter(|(order, airborne, goal)| {
         let site = Site::new();
@@ -65,7 +65,18 @@ fn tiny_gets_at_least_15_of_20_one_step_commands_right() {
             .map(|n| n.to_string())
             .join(",");
         let ended = site
-            .simulate(None, &["--model", &model, "--start", &start, order])
+            .simulate(
+                None,
+                &[
+                    "--model",
+                    &model,
+                    "--adapter",
+                    "none",
+                    "--start",
+                    &start,
+                    order,
+                ],
+            )
             .finish();
         let right = reached(&site, &ended, *goal);
         let calls: Vec<_> = ended
@@ -89,14 +100,13 @@ fn tiny_gets_at_least_15_of_20_one_step_commands_right() {
 #[ignore = "downloads a model, and needs unshare and ip"]
 fn the_readme_mission_flies_in_a_network_namespace_with_only_loopback() {
     let readme = include_str!("../../README.md");
-    let order = readme
-        .split("run --sim uav \"")
-        .nth(1)
-        .and_then(|rest| rest.split('"').next())
-        .unwrap();
+    let (_, command) = readme.split_once("--release -- run ").unwrap();
+    let (options, rest) = command.split_once('"').unwrap();
+    let order = rest.split('"').next().unwrap();
+    let args = Vec::from_iter(options.split_whitespace().chain([order]));
     let site = Site::new();
     assert!(site.output(&["models", "pull", "tiny"]).status.success());
-    let leo = site.sim_command(None, &[order]);
+    let leo = site.sim_command(None, &args);
     let mut isolated = site.command("unshare");
     isolated.args([
         "--map-root-user",
@@ -108,13 +118,37 @@ fn the_readme_mission_flies_in_a_network_namespace_with_only_loopback() {
     let ended = site
         .spawn(isolated.arg(leo.get_program()).args(leo.get_args()))
         .finish();
+    ended.assert("done", "");
+    let then = site.truth_at_end(&ended);
+    let ball: [f64; 3] = serde_json::from_value(then["objects"]["ball"].clone()).unwrap();
+    let off_bin = DVec3::from(ball) - DVec3::new(-6.0, 0.0, 0.0);
     assert!(
-        reached(&site, &ended, [6.0, 4.0, 5.0, 0.0]),
+        off_bin.truncate().length() < 0.35 && off_bin.z < 0.8,
         "{}",
         ended.transcript
     );
-    assert!(!ended.all("answer").is_empty() && !ended.all("delta").is_empty());
+    let answer = ended.all("answer")[0]["text"].as_str().unwrap();
+    assert!(answer.contains("2 chairs"), "{answer}");
     site.assert_landed_at_home();
+}
+
+/// docs/eval.md has the scores on the whole suite. The marks here leave room for another CPU's
+/// rounding to change a close call.
+#[test]
+#[ignore = "downloads a model"]
+fn taught_tiny_passes_most_of_the_quick_missions() {
+    let site = Site::new();
+    assert!(site.output(&["models", "pull", "tiny"]).status.success());
+    let marks = ["--pass", "60", "--max-wrong", "13"];
+    let output = site.output(
+        &[
+            &["eval", "--model", "tiny", "--offline", "--quick"],
+            &marks[..],
+        ]
+        .concat(),
+    );
+    println!("{}", String::from_utf8_lossy(&output.stdout));
+    assert!(output.status.success());
 }
 
 #[test]

@@ -13,6 +13,8 @@ use crate::teacher::Played;
 // What follows a plan is soon learnt and costs as much to read, so most lessons stop short of it.
 const RECOVERY_SHARE: f64 = 0.3;
 const REPORT_SHARE: f64 = 0.12;
+/// Without many of these, the few orders that branch on a look would teach it to set off after any.
+const REPORT_AFTER_A_LOOK_SHARE: f64 = 0.8;
 const REPORT_AFTER_RECOVERY_SHARE: f64 = 0.4;
 const HANDOVER_SHARE: f64 = 0.03;
 
@@ -116,11 +118,13 @@ fn shortened(mut played: Vec<Played>, random: &mut impl Rng) -> Vec<Exchange> {
     // Giving up is a decision, and seldom comes about.
     let gives_up =
         matches!(played.last(), Some((last, false)) if matches!(last.told, Told::Failed(_)));
+    let has_looked = (played.last()).is_some_and(|last| matches!(last.0.told, Told::Seen(_)));
     let is_whole = (recovers || gives_up) && random.random_bool(RECOVERY_SHARE);
     let report_share = match (is_whole, gives_up) {
         (true, true) => 1.0,
         (true, false) => REPORT_AFTER_RECOVERY_SHARE,
         (false, true) => 0.0,
+        (false, false) if has_looked => REPORT_AFTER_A_LOOK_SHARE,
         (false, false) => REPORT_SHARE,
     };
     let reports = random.random_bool(report_share);

@@ -155,9 +155,9 @@ fn read_line(line: &str) -> Result<(usize, Vec<Turn>), String> {
     for text in line.split(" // ").map(str::trim) {
         let has_order = turns.iter().any(|turn| turn.cue == Cue::Order);
         // An order may itself begin with "no:" or "answer:".
-        let cues = (Cue::NAMES.iter()).filter(|(_, cue)| (*cue == Cue::Before) != has_order);
-        let named = cues.filter_map(|(name, cue)| Some((*cue, text.strip_prefix(name)?)));
-        let (cue, text) = match named.last() {
+        let mut cues = (Cue::NAMES.iter()).filter(|(_, cue)| (*cue == Cue::Before) != has_order);
+        let named = cues.find_map(|(name, cue)| Some((*cue, text.strip_prefix(name)?)));
+        let (cue, text) = match named {
             Some(named) => named,
             None if !has_order => (Cue::Order, text),
             None => {

@@ -52,7 +52,7 @@ impl Default for LocalOptions {
             cache_dir: user_cache.join("leo/models"),
             precision: Precision::Q8,
             adapter: None,
-            min_confidence: 0.6,
+            min_confidence: 0.5,
         }
     }
 }

@@ -11,7 +11,7 @@ pub const DECLINE: &str = "decline";
 /// The whole of a reply that ends the task.
 pub const REPORT: &str = "report";
 /// The call that failed, and those after it.
-pub(crate) const RETRY: &str = "retry";
+pub const RETRY: &str = "retry";
 /// Only the calls after the one that failed.
 pub(crate) const SKIP: &str = "skip";
 /// All that comes before it in the reply, so many times in all.

@@ -3,7 +3,6 @@
 mod connection;
 mod conversation;
 pub mod eval;
-pub mod teach;
 mod extensions;
 mod follow_view;
 pub mod link;
@@ -18,6 +17,7 @@ mod session;
 mod simulation;
 mod stored_file;
 mod target;
+pub mod teach;
 mod watchdog_file;
 
 use std::path::PathBuf;

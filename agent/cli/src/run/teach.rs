@@ -11,6 +11,7 @@ use leo_shorthand::Syllabus;
 use leo_teach::{Course, Library, Outcome, Simulator};
 
 use super::eval::{Bench, robots_for, say};
+use super::planner::adapter;
 use crate::config::{Config, read_text};
 use crate::sim_command::SimulatedRobot;
 
@@ -134,8 +135,13 @@ fn write(outcome: &Outcome, folder: &Path) -> Result<()> {
         (LESSONS_FILE, lessons.as_bytes()),
         (Syllabus::FILE, syllabus.as_bytes()),
     ];
+    let of_adapter =
+        adapter::FOR_TINY.map(|(name, bytes)| (Path::new(adapter::TINY_FOLDER).join(name), bytes));
+    fs::create_dir(folder.join(adapter::TINY_FOLDER))?;
     made.into_iter()
         .chain(TRAINER)
+        .map(|(name, bytes)| (name.into(), bytes))
+        .chain(of_adapter)
         .try_for_each(|(name, bytes)| {
             let path = folder.join(name);
             fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))

@@ -18,6 +18,8 @@ const PERSON: &str = "person";
 pub(super) struct Stage {
     flies: bool,
     twist: Twist,
+    /// A refusal words a nameless obstacle otherwise, so some missions have one.
+    is_crate_nameless: bool,
     portable: Vec<String>,
     /// Spots that the plan itself names.
     places: Vec<String>,
@@ -46,6 +48,7 @@ impl Stage {
         Self {
             flies,
             twist,
+            is_crate_nameless: calls.len() == 1,
             portable: named_in("arm_grasp", "object"),
             places: named_in("name_place", "name"),
             things: Vec::new(),
@@ -159,6 +162,7 @@ impl Stage {
             name: "crate".into(),
             position: (goal * share).extend(size[2] / 2.0).into(),
             size,
+            scenery: self.is_crate_nameless,
             ..Object::default()
         });
         Some(())

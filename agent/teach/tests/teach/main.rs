@@ -74,6 +74,7 @@ async fn prepare(text: &str, seed: u64, broken_tool: &'static str) -> Result<Out
     // In place of the built-in mix, whose tools are not offered here.
     let files = [
         (Path::new("mine.txt"), text),
+        (Path::new("fallbacks.txt"), ""),
         (Path::new("mix.txt"), "[lesson]\n{own}"),
     ];
     let course = Course {
@@ -152,10 +153,13 @@ async fn no_sentence_of_the_test_suite_is_taught() {
         .filter(|words| !words.contains(['{', '|', '\n']))
         .take(20);
     let lines: String = plain.map(|words| format!("{words} => lamp on\n")).collect();
-    let files = [(
-        Path::new("mix.txt"),
-        &*format!("[lesson]\n{lines}20* toot => beep 1"),
-    )];
+    let files = [
+        (Path::new("fallbacks.txt"), ""),
+        (
+            Path::new("mix.txt"),
+            &*format!("[lesson]\n{lines}20* toot => beep 1"),
+        ),
+    ];
     let course = Course {
         library: Library::new(&files).unwrap(),
         robots: vec![RobotKind::Dog],

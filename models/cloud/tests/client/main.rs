@@ -88,6 +88,7 @@ async fn a_stream_is_joined_by_index() {
         ],
         tokens_read: 40,
         tokens_written: 7,
+        doubt: None,
     };
     assert_eq!(result.unwrap(), expected);
 }

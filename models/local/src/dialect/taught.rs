@@ -2,7 +2,7 @@
 
 use leo_planner::{Reply, Request, ToolCall};
 use leo_shorthand::{
-    ASK, DECLINE, Pending, Reading, Syllabus, Told, Tools, question_about, report,
+    ASK, DECLINE, Pending, RETRY, Reading, Syllabus, Told, Tools, question_about, report,
 };
 use serde_json::json;
 
@@ -13,6 +13,7 @@ use crate::{LocalOptions, Model};
 
 /// Twice what eight long calls take. A model that goes on for longer is going round in circles.
 const MAX_LINE_TOKENS: usize = 256;
+const MORE_LIKELY_THAN_NOT: f64 = 0.5;
 const NOT_UNDERSTOOD: &str = "I did not understand. What should I do?";
 
 pub(super) struct Taught {
@@ -53,11 +54,9 @@ impl Dialect for Taught {
         let told = log.exchanges.last().map(|exchange| &exchange.told);
         // Words from the operator need a deed or a question, even if it is only to stay put.
         let may_report = !matches!(told, Some(Told::Order(_) | Told::Correction(_)));
+        let was_checked = matches!(told, Some(Told::Sure(_)));
         let tools = Tools::new(&request.tools);
-        let pattern = tools.pattern(
-            may_report,
-            !pending.0.is_empty() || matches!(told, Some(Told::Sure(_))),
-        );
+        let pattern = tools.pattern(may_report, !pending.0.is_empty() || was_checked);
         Ok(Turn {
             prompt: model.tokenizer.as_plain_text(&log.text()),
             grammar: format!("start: /{pattern}/"),
@@ -70,6 +69,7 @@ impl Dialect for Taught {
                 pending,
                 answer: report(&request.tools, &task),
                 is_over: matches!(told, Some(Told::Done | Told::Failed(_))),
+                was_checked,
                 min_confidence: self.min_confidence,
                 line: String::new(),
             }),
@@ -83,6 +83,8 @@ struct Reader {
     answer: String,
     /// Its whole plan has been carried out, or has failed.
     is_over: bool,
+    /// It has just been told whether its plan is right.
+    was_checked: bool,
     min_confidence: f64,
     line: String,
 }
@@ -96,6 +98,11 @@ impl ReplyReader for Reader {
     fn finish(self: Box<Self>, confidence: f64) -> Result<Reply> {
         let line = self.line.trim();
         tracing::info!("{:.1}% sure of: {line}", confidence * 100.0);
+        // However high the bar is set, a yes must be able to clear it.
+        let min_confidence = match self.was_checked && line == RETRY {
+            true => self.min_confidence.min(MORE_LIKELY_THAN_NOT),
+            false => self.min_confidence,
+        };
         let read = match self.line.ends_with('\n') {
             true => self.tools.read(line, &self.pending),
             false => Err("it does not end".into()),
@@ -114,7 +121,7 @@ impl ReplyReader for Reader {
             Some(call) => call.name == ASK || call.name == DECLINE,
             None => self.is_over,
         };
-        if confidence < self.min_confidence && !is_harmless {
+        if confidence < min_confidence && !is_harmless {
             let doubt = format!("it is only {:.0}% sure of: {line}", confidence * 100.0);
             let text = line.into();
             return Ok(Reply {
