@@ -128,7 +128,7 @@ fn the_readme_mission_flies_in_a_network_namespace_with_only_loopback() {
         ended.transcript
     );
     let answer = ended.all("answer")[0]["text"].as_str().unwrap();
-    assert!(answer.contains("2 chairs"), "{answer}");
+    assert!(answer.contains("bookshelf"), "{answer}");
     site.assert_landed_at_home();
 }
 
