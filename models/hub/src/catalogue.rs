@@ -37,7 +37,7 @@ pub const CATALOGUE: &[CatalogueEntry] = &[
         repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
         gguf_file: None,
         download_mb: 271,
-        summary: "one-step orders, for trying things out",
+        summary: "taught leo's tools, in English only",
     },
 ];
 

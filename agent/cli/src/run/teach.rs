@@ -9,6 +9,7 @@ use leo_eval::{Mission, Trial};
 use leo_planner::Planner;
 use leo_shorthand::Syllabus;
 use leo_teach::{Course, Library, Outcome, Simulator};
+use leo_terminal::neutralise;
 
 use super::eval::{Bench, robots_for, say};
 use super::planner::adapter;
@@ -74,7 +75,7 @@ pub async fn command(args: TeachArgs) -> Result<()> {
     ensure!(is_empty, "{out} is not empty: give --out a new folder");
 
     let bench = Bench::new(config, args.config.clone())?;
-    let outcome = (course.prepare(&bench).await).map_err(|cause| anyhow!(neutralised(&cause)))?;
+    let outcome = (course.prepare(&bench).await).map_err(|cause| anyhow!(neutralise(&cause)))?;
     write(&outcome, &args.out)?;
     if !outcome.untaught.is_empty() {
         let names = Vec::from_iter(outcome.untaught.iter().map(String::as_str));
@@ -93,10 +94,6 @@ pub async fn command(args: TeachArgs) -> Result<()> {
     Ok(())
 }
 
-fn neutralised(text: &str) -> String {
-    Vec::from_iter(text.lines().map(leo_terminal::neutralise)).join("\n")
-}
-
 impl TeachArgs {
     fn library(&self) -> Result<Library> {
         let texts = self
@@ -106,7 +103,7 @@ impl TeachArgs {
         let texts: Vec<_> = texts.collect::<Result<_>>()?;
         let files = self.examples.iter().zip(&texts);
         let files: Vec<_> = files.map(|(file, text)| (&**file, &**text)).collect();
-        let mut library = Library::new(&files).map_err(|cause| anyhow!(neutralised(&cause)))?;
+        let mut library = Library::new(&files).map_err(|cause| anyhow!(neutralise(&cause)))?;
         for which in &self.journal {
             let flight = leo_journal::open(&leo_journal::home()?.join("journals"), Some(which))?;
             let examples = leo_teach::examples_in(&flight);

@@ -65,6 +65,7 @@ impl Course {
         }
         let (drafts, in_the_suite) = drafting::draw(self, &pupils)?;
         let record = trying::try_kinds(self, &drafts, simulator).await?;
+        let mut shown = BTreeSet::new();
         let lessons = drafts.iter().zip(1..).filter_map(|(draft, number)| {
             // Each has its own chance, so that a mission that goes otherwise changes no other.
             let mut random = ChaCha8Rng::seed_from_u64(self.seed);
@@ -73,6 +74,7 @@ impl Course {
                 .iter()
                 .find(|pupil| pupil.kind == draft.script.robot)?;
             let recordings = record.vouches_for(draft)?;
+            shown.extend(draft.calls.iter().flatten().map(|call| &call.name));
             Some(Lesson::new(
                 draft,
                 &pupil.taught.name,
@@ -81,11 +83,6 @@ impl Course {
             ))
         });
         let lessons = Vec::from_iter(lessons);
-        let kept = drafts
-            .iter()
-            .filter(|draft| record.vouches_for(draft).is_some());
-        let shown =
-            BTreeSet::from_iter(kept.flat_map(|d| d.calls.iter().flatten()).map(|c| &c.name));
         let offered = pupils.iter().flat_map(|pupil| &pupil.taught.tools);
         let untaught = offered.filter(|tool| !shown.contains(&tool.name));
         Ok(Outcome {
